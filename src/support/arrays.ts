@@ -1,0 +1,29 @@
+/** A row-major tensor in host memory. */
+export interface HostTensor<Data extends HostData = HostData> {
+  shape: number[];
+  data: Data;
+}
+
+export type HostData = Float32Array | Int32Array | Int8Array;
+
+/** Float tensors by stable path, such as `model.conv.kernel`. */
+export type Weights = Record<string, HostTensor<Float32Array>>;
+
+export function sizeOf(shape: readonly number[]): number {
+  return shape.reduce((size, extent) => size * extent, 1);
+}
+
+export function zeros(shape: number[]): HostTensor<Float32Array> {
+  return { shape, data: new Float32Array(sizeOf(shape)) };
+}
+
+export function bytesOf(view: ArrayBufferView): Uint8Array {
+  return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+}
+
+export function mapValues<From, To>(
+  record: Record<string, From>,
+  convert: (value: From, key: string) => To,
+): Record<string, To> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, convert(value, key)]));
+}

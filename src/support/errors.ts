@@ -1,0 +1,13 @@
+/** A mistake that the user can mend. Its message says where, what and how; the command line prints it without a stack. */
+export class UserError extends Error {
+  override readonly name: string = 'UserError';
+}
+
+/** The `code` of a Node.js system error, such as `ENOENT`. */
+export function errorCode(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException | null | undefined)?.code;
+}
+
+export function errorMessage(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
