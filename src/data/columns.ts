@@ -1,0 +1,154 @@
+import { UserError } from '../support/errors.js';
+import { suggest } from '../support/suggest.js';
+import { countBy, type SheetRow } from './formats/sheet.js';
+import type { DataSettings } from './settings.js';
+
+export type Role = 'text' | 'label';
+export type ColumnOptions = Pick<DataSettings, Role>;
+
+const USUAL_NAMES: Record<Role, string[]> = {
+  text: `text texts title headline content sentence review comment body
+    文本 内容 标题 正文 句子 评论 文本内容 评论内容 新闻标题 內容 標題`.split(/\s+/),
+  label: `label labels class category cat tag target topic sentiment intent
+    类别 标签 分类 类型 类目 情感 意图 類別 標籤 分類`.split(/\s+/),
+};
+const ROW_NUMBER_NAMES = ['', 'id', 'index', 'no', 'no.', '#', '序号', '编号'];
+
+function fold(name: string | null): string {
+  return (name ?? '').normalize('NFKC').trim().toLowerCase();
+}
+
+/** Whether a cell is a usual name for that role's column, or the name that the settings give. */
+export function isNameOf(role: Role, cell: string | null, options: ColumnOptions): boolean {
+  const chosen = options[role];
+  return USUAL_NAMES[role].includes(fold(cell)) || (typeof chosen === 'string' && fold(chosen) === fold(cell));
+}
+
+export interface Columns {
+  path: string;
+  /** Absent if the file has no header. */
+  names?: string[];
+  width: number;
+  /** The non-blank rows below the header. */
+  rows: SheetRow[];
+}
+
+export function describeColumn({ names }: Columns, column: number): string {
+  return names?.[column] ? `"${names[column]}"` : `${column + 1}`;
+}
+
+function allColumns({ width }: Columns): number[] {
+  return Array.from({ length: width }, (_, column) => column);
+}
+
+function undecided(columns: Columns, role: Role, candidates: number[]): UserError {
+  const choices = candidates.map((column) => describeColumn(columns, column)).join(', ');
+  return new UserError(
+    `${columns.path}: cannot tell which column holds the ${role}s; set data.${role} to one of ${choices}`,
+  );
+}
+
+function bySetting(columns: Columns, role: Role, chosen: string | number): number {
+  const { path, names, width } = columns;
+  if (typeof chosen === 'string' && names) {
+    const exact = allColumns(columns).filter((column) => names[column] === chosen);
+    const found = exact.length > 0 ? exact : allColumns(columns).filter((at) => fold(names[at]) === fold(chosen));
+    if (found.length === 1) return found[0];
+    if (found.length > 1) {
+      throw new UserError(`${path}: several columns are named "${chosen}"; set data.${role} to a column's number`);
+    }
+  }
+  const number = Number(chosen);
+  if (Number.isInteger(number) && number >= 1) {
+    if (number <= width) return number - 1;
+    throw new UserError(`${path}: data.${role} is ${number}, but the last column is ${width}; they count from 1`);
+  }
+  const cure = names ? suggest(String(chosen), names) : "no header holds it, so give the column's number, from 1";
+  throw new UserError(`${path}: data.${role} names no column: "${chosen}"; ${cure}`);
+}
+
+function byName(columns: Columns, role: Role, taken: (number | undefined)[]): number | undefined {
+  const found = allColumns(columns).filter(
+    (column) => !taken.includes(column) && isNameOf(role, columns.names?.[column] ?? null, {}),
+  );
+  if (found.length > 1) throw undecided(columns, role, found);
+  return found[0];
+}
+
+interface Profile {
+  column: number;
+  distinct: number;
+  characters: number;
+  hasLetters: boolean;
+}
+
+/** What the columns hold, apart from those that are taken, empty or row numbers. */
+function profiles(columns: Columns, taken: number | undefined): Profile[] {
+  return allColumns(columns)
+    .filter((column) => column !== taken && !(columns.names && ROW_NUMBER_NAMES.includes(fold(columns.names[column]))))
+    .map((column) => {
+      const values = [...countBy(columns.rows, (row) => row.cells[column] ?? '').keys()].filter(Boolean);
+      const characters = values.reduce((sum, value) => sum + value.length, 0);
+      return { column, distinct: values.length, characters, hasLetters: values.some((value) => /\p{L}/u.test(value)) };
+    })
+    .filter((profile) => profile.distinct > 0);
+}
+
+/** Texts have letters, and clearly more distinct content than any other column. */
+function textByContent(columns: Columns, label: number | undefined): number {
+  if (columns.width === 1) return 0;
+  const [first, second] = profiles(columns, label)
+    .filter((profile) => profile.hasLetters)
+    .sort((a, b) => b.characters - a.characters);
+  const isClear =
+    first &&
+    (!second ||
+      (first.distinct > second.distinct && first.characters >= 2 * second.characters) ||
+      (first.distinct === second.distinct && columns.width === 2 && first.characters >= 3 * second.characters));
+  if (!isClear) throw undecided(columns, 'text', allColumns(columns));
+  return first.column;
+}
+
+/** Labels are in the only column left, or in the only one whose values repeat. */
+function labelByContent(columns: Columns, text: number): number {
+  const left = profiles(columns, text);
+  if (left.length === 0) {
+    throw new UserError(
+      `${columns.path}: found no column of labels; each row needs a text and a label, with a comma or tab between`,
+    );
+  }
+  const repeating = left.filter(({ distinct }) => distinct > 1 && distinct < columns.rows.length);
+  const candidates = left.length === 1 ? left : repeating;
+  if (candidates.length === 1) return candidates[0].column;
+  throw undecided(
+    columns,
+    'label',
+    left.map(({ column }) => column),
+  );
+}
+
+function given(columns: Columns, role: Role, options: ColumnOptions): number | undefined {
+  const chosen = options[role];
+  return chosen === undefined ? undefined : bySetting(columns, role, chosen);
+}
+
+/** For prediction. The file need not have the label column, even if the settings name one. */
+export function chooseTextColumn(columns: Columns, options: ColumnOptions): number {
+  const label = columns.names?.findIndex((name) => isNameOf('label', name, options));
+  return given(columns, 'text', options) ?? byName(columns, 'text', []) ?? textByContent(columns, label);
+}
+
+/** Settings come first, then the header's names, then what the columns hold. */
+export function chooseColumns(columns: Columns, options: ColumnOptions): Record<Role, number> {
+  let text = given(columns, 'text', options);
+  let label = given(columns, 'label', options);
+  if (text !== undefined && text === label) {
+    throw new UserError(`${columns.path}: data.text and data.label are the same column; change one of them`);
+  }
+  text ??= byName(columns, 'text', [label]);
+  label ??= byName(columns, 'label', [text]);
+  text ??= textByContent(columns, label);
+  label ??= labelByContent(columns, text);
+  if (text === label) throw new UserError(`${columns.path}: found no column of texts; add one beside the labels`);
+  return { text, label };
+}

@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import { pathSetting } from '../support/settings.js';
+import { LABELLED_CORPUS_NAMES } from './corpora/names.js';
+
+const column = z.union([z.string().min(1), z.int().min(1)]);
+
+export const dataSettings = z
+  .strictObject({
+    corpus: z.enum(LABELLED_CORPUS_NAMES).optional().describe('A named corpus; it is fetched if it is missing.'),
+    path: pathSetting().optional().describe('One labelled file, to be split into train, dev and test.'),
+    train: pathSetting().optional().describe('The training file, for data that is already split.'),
+    dev: pathSetting().optional().describe('The dev file. Without it, `devShare` of the training file is held out.'),
+    test: pathSetting().optional().describe('The test file. Without it, data that is already split has no test part.'),
+    text: column.optional().describe('The column of texts: its name, or its number from 1. Found if unset.'),
+    label: column.optional().describe('The column of labels: its name, or its number from 1. Found if unset.'),
+    encoding: z
+      .string()
+      .min(1)
+      .optional()
+      .describe('The encoding of your files, such as gb18030, utf-16 or big5. UTF-8 if unset.'),
+    splitSeed: z.int().min(0).default(0).describe('Chooses which texts go to dev and test.'),
+    devShare: z.number().gt(0).lt(1).default(0.1).describe('The share of each class that is held out as dev.'),
+    testShare: z.number().min(0).lt(1).default(0.1).describe('The share of each class that is held out as test.'),
+    maxTrainRows: z.int().min(2).optional().describe('Train on at most this many rows, each class in proportion.'),
+  })
+  .superRefine((settings, context) => {
+    const refuse = (key: string, message: string): void => context.addIssue({ code: 'custom', path: [key], message });
+    const splitFile = (['train', 'dev', 'test'] as const).find((key) => settings[key] !== undefined);
+    const sources = (['corpus', 'path', splitFile] as const).filter((key) => key && settings[key] !== undefined);
+    if (sources[1]) {
+      refuse(sources[1], `data.${sources[0]} is set too; keep one of data.corpus, data.path and data.train/dev/test`);
+    } else if (splitFile && splitFile !== 'train') {
+      refuse(splitFile, 'needs data.train as well; to split one file, use data.path');
+    }
+    if (!splitFile && settings.devShare + settings.testShare >= 1) {
+      refuse('devShare', 'data.devShare and data.testShare leave nothing to train on; their sum must be under 1');
+    }
+  });
+
+export type DataSettings = z.infer<typeof dataSettings>;
