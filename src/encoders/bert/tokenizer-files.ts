@@ -1,0 +1,190 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { errorCode, errorMessage, UserError } from '../../support/errors.js';
+
+/** A normalizer or pre-tokenizer of tokenizer.json. Its other keys depend on its type. */
+export interface Stage {
+  type: string;
+  [key: string]: unknown;
+}
+
+const addedToken = z.object({
+  content: z.string().min(1),
+  normalized: z.boolean().default(false),
+  single_word: z.boolean().default(false),
+  lstrip: z.boolean().default(false),
+  rstrip: z.boolean().default(false),
+});
+export type AddedToken = z.infer<typeof addedToken> & { id: number };
+
+const stage = z.looseObject({ type: z.string() });
+const postProcessor = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('TemplateProcessing'),
+    single: z.array(z.object({ SpecialToken: z.object({ id: z.string() }).optional() })),
+    special_tokens: z.record(z.string(), z.object({ ids: z.array(z.int()) })),
+  }),
+  z.object({
+    type: z.literal(['BertProcessing', 'RobertaProcessing']),
+    cls: z.tuple([z.string(), z.int()]),
+    sep: z.tuple([z.string(), z.int()]),
+  }),
+]);
+
+const tokenizerJson = z.object({
+  added_tokens: z.array(addedToken.extend({ id: z.int() })).default([]),
+  normalizer: stage.nullish(),
+  pre_tokenizer: stage.nullish(),
+  post_processor: postProcessor.nullish(),
+  model: z.object({
+    type: z.string().optional(),
+    // Checking 250,000 entries one by one would double the time to load.
+    vocab: z.custom<Record<string, number> | [string, number][]>((value) => value instanceof Object),
+    merges: z.unknown().optional(),
+    byte_fallback: z.boolean().optional(),
+    unk_id: z.int().nullish(),
+    unk_token: z.string().nullish(),
+    continuing_subword_prefix: z.string().nullish(),
+    max_input_chars_per_word: z.int().optional(),
+  }),
+});
+export type ModelDescription = z.infer<typeof tokenizerJson>['model'];
+
+const tokenName = z.union([z.string(), addedToken.transform((token) => token.content)]).nullish();
+const tokenizerConfig = z.object({
+  do_lower_case: z.boolean().nullish(),
+  strip_accents: z.boolean().nullish(),
+  tokenize_chinese_chars: z.boolean().nullish(),
+  added_tokens_decoder: z.record(z.string(), addedToken).default({}),
+  unk_token: tokenName,
+  cls_token: tokenName,
+  sep_token: tokenName,
+  pad_token: tokenName,
+  mask_token: tokenName,
+});
+type TokenizerConfig = z.infer<typeof tokenizerConfig>;
+
+/** A tokenizer as its files describe it. */
+export interface TokenizerDescription {
+  /** The file to name in messages. */
+  path: string;
+  addedTokens: AddedToken[];
+  normalizers: Stage[];
+  preTokenizers: Stage[];
+  model: ModelDescription;
+  /** The ids that go before and after a text's own. */
+  opening: number[];
+  closing: number[];
+}
+
+async function readIfPresent(path: string): Promise<string | undefined> {
+  try {
+    return new TextDecoder().decode(await readFile(path));
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') return undefined;
+    throw new UserError(`Cannot read ${path}: ${errorMessage(error)}`, { cause: error });
+  }
+}
+
+function parse<Shape>(path: string, text: string, schema: z.ZodType<Shape>): Shape {
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch (error) {
+    const reason =
+      error instanceof z.ZodError
+        ? `${error.issues[0].path.join('.')}: ${error.issues[0].message}`
+        : errorMessage(error);
+    throw new UserError(
+      `${path} is damaged, or not a BERT tokenizer's (${reason}). Download it again, or choose another encoder.model.`,
+      { cause: error },
+    );
+  }
+}
+
+function flatten(root: Stage | null | undefined): Stage[] {
+  if (!root) return [];
+  return root.type === 'Sequence' ? ((root.normalizers ?? root.pretokenizers) as Stage[]).flatMap(flatten) : [root];
+}
+
+/** As in Python's `transformers`, tokenizer_config.json has the last word on BERT's normalizer. */
+function configure(normalizer: Stage, config: TokenizerConfig): Stage {
+  if (normalizer.type !== 'BertNormalizer') return normalizer;
+  return {
+    ...normalizer,
+    lowercase: config.do_lower_case ?? normalizer.lowercase,
+    strip_accents: config.strip_accents ?? normalizer.strip_accents,
+    handle_chinese_chars: config.tokenize_chinese_chars ?? normalizer.handle_chinese_chars,
+  };
+}
+
+function framing(
+  processor: z.infer<typeof postProcessor> | null | undefined,
+): Pick<TokenizerDescription, 'opening' | 'closing'> {
+  if (!processor) return { opening: [], closing: [] };
+  if (processor.type !== 'TemplateProcessing') return { opening: [processor.cls[1]], closing: [processor.sep[1]] };
+  const ids = processor.single.map((item) => processor.special_tokens[item.SpecialToken?.id ?? '']?.ids ?? []);
+  const textAt = processor.single.findIndex((item) => !item.SpecialToken);
+  return { opening: ids.slice(0, textAt).flat(), closing: ids.slice(textAt).flat() };
+}
+
+function fromTokenizerJson(path: string, text: string, config: TokenizerConfig): TokenizerDescription {
+  const json = parse(path, text, tokenizerJson);
+  return {
+    path,
+    addedTokens: json.added_tokens,
+    normalizers: flatten(json.normalizer).map((normalizer) => configure(normalizer, config)),
+    preTokenizers: flatten(json.pre_tokenizer),
+    model: json.model,
+    ...framing(json.post_processor),
+  };
+}
+
+function fromVocabulary(path: string, text: string, config: TokenizerConfig): TokenizerDescription {
+  // A token's id is its line's number, so no line is skipped. Nor trimmed: U+2028 is a token of bert-base-chinese.
+  const lines = text.replace(/[\r\n]+$/, '').split(/\r\n?|\n/);
+  const vocab: Record<string, number> = Object.create(null);
+  for (const [id, token] of lines.entries()) vocab[token] = id;
+
+  const unknown = config.unk_token ?? '[UNK]';
+  const required = [unknown, config.cls_token ?? '[CLS]', config.sep_token ?? '[SEP]'];
+  const missing = required.find((token) => !(token in vocab));
+  if (missing) {
+    throw new UserError(`${path} has no line ${missing}. Use the model's own vocab.txt: UTF-8, one token a line.`);
+  }
+  const special = [...required, config.pad_token ?? '[PAD]', config.mask_token ?? '[MASK]'];
+  return {
+    path,
+    addedTokens: [
+      ...Object.entries(config.added_tokens_decoder).map(([id, token]) => ({ ...token, id: Number(id) })),
+      ...special
+        .filter((content) => content in vocab)
+        .map((content) => ({ ...addedToken.parse({ content }), id: vocab[content] })),
+    ],
+    normalizers: [configure({ type: 'BertNormalizer', clean_text: true, handle_chinese_chars: true }, config)],
+    preTokenizers: [{ type: 'BertPreTokenizer' }],
+    model: { vocab, unk_token: unknown },
+    opening: [vocab[required[1]]],
+    closing: [vocab[required[2]]],
+  };
+}
+
+export async function describeTokenizer(folder: string): Promise<TokenizerDescription> {
+  const configPath = join(folder, 'tokenizer_config.json');
+  const config = parse(configPath, (await readIfPresent(configPath)) ?? '{}', tokenizerConfig);
+  for (const [name, describe] of [
+    ['tokenizer.json', fromTokenizerJson],
+    ['vocab.txt', fromVocabulary],
+  ] as const) {
+    const path = join(folder, name);
+    const text = await readIfPresent(path);
+    if (text !== undefined) return describe(path, text, config);
+  }
+  throw new UserError(`${folder} has neither tokenizer.json nor vocab.txt. Copy one of them there from the model.`);
+}
+
+export function unsupported(path: string, what: string): UserError {
+  return new UserError(
+    `${path}: ${what} is not supported. Choose an encoder.model with a WordPiece or SentencePiece Unigram tokenizer.`,
+  );
+}

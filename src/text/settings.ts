@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import { pathSetting } from '../support/settings.js';
+
+export const segmenterSetting = z
+  .enum(['jieba', 'nodejieba'])
+  .default('jieba')
+  .describe('What finds words and their tags: jieba (@node-rs/jieba, always installed) or the optional nodejieba.');
+
+export const textSettings = z.strictObject({
+  stopWords: z
+    .union([z.enum(['none', 'paper']), z.array(pathSetting())], {
+      error: 'expected none, paper or a list of files, such as [stopwords.txt]',
+    })
+    .default('none')
+    .describe('Words to drop: none, paper (the HIT, SCU and Baidu lists) or a list of files with one word a line.'),
+  dropStopWords: z
+    .enum(['after', 'before'])
+    .default('after')
+    .describe('Whether stop words and punctuation go after the encoder has read them, or before it, as in the paper.'),
+  dropPunctuation: z.boolean().default(true).describe('Drop punctuation and symbols. Emoji stay.'),
+  unit: z
+    .enum(['word', 'token'])
+    .default('word')
+    .describe('What one position of the network is: a word (the mean of its tokens) or a token.'),
+  hmm: z
+    .boolean()
+    .default(false)
+    .describe("Join characters into words that jieba's dictionary lacks. Such words get no part of speech."),
+  maxCharacters: z
+    .int()
+    .min(1)
+    .max(1_000_000)
+    .default(20_000)
+    .describe('Words are looked for in this many characters from the start of a text.'),
+});
+
+const normalize = z
+  .enum(['none', 'l2', 'mean'])
+  .default('mean')
+  .describe("Scale of a text's weights: as computed (none), length 1 (l2) or mean 1 (mean).");
+
+function factor(initial: number, words: string): z.ZodDefault<z.ZodNumber> {
+  return z.number().min(0).max(1).default(initial).describe(`Factor for ${words}.`);
+}
+
+export const weightingSettings = z.discriminatedUnion('type', [
+  z.strictObject({
+    type: z.literal('itf-idf').describe('TF-IDF times a factor for the part of speech.'),
+    alpha: factor(0.6, 'nouns, verbs, abbreviations and Chinese words outside the dictionary'),
+    beta: factor(0.3, 'adjectives and adverbs'),
+    gamma: factor(0.1, 'all other words'),
+    normalize,
+    english: z.enum(['alpha', 'gamma']).default('gamma').describe('The factor that words in Latin letters take.'),
+  }),
+  z.strictObject({ type: z.literal('tf-idf').describe('TF-IDF alone.'), normalize }),
+  z.strictObject({ type: z.literal('none').describe('Every word weighs 1.') }),
+]);
+
+export interface TextPipelineSettings {
+  segmenter: z.infer<typeof segmenterSetting>;
+  text: z.infer<typeof textSettings>;
+  weighting: z.infer<typeof weightingSettings>;
+}

@@ -1,0 +1,25 @@
+import type { Span } from './spans.js';
+
+export type Word = Span & {
+  text: string;
+  /** jieba's part of speech, such as `n` or `vn`. */
+  tag: string;
+  weight: number;
+};
+
+const PLAIN_CHINESE = /^[\u4e00-\u9fff]+$/;
+const CONTENT = /[\p{L}\p{N}\p{Extended_Pictographic}\p{Regional_Indicator}]/u;
+
+/** The form under which a word is counted and looked up: `ＮＢＡ`, `NBA` and `nba` are one term. */
+export function termOf(word: string): string {
+  return PLAIN_CHINESE.test(word) ? word : word.normalize('NFKC').toLowerCase();
+}
+
+/** Decided by the characters, because jieba tags unknown words `x` just as it does punctuation. */
+export function isPunctuation(word: string): boolean {
+  return !CONTENT.test(word);
+}
+
+export function hasChinese(text: string): boolean {
+  return /\p{Script=Han}/u.test(text);
+}
