@@ -11,3 +11,8 @@ export function errorCode(error: unknown): string | undefined {
 export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Work that stopped on request. Its message says what was kept. */
+export class InterruptedError extends Error {
+  override readonly name: string = 'InterruptedError';
+}

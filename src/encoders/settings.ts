@@ -1,0 +1,37 @@
+import { z } from 'zod';
+
+const bertSettings = z.strictObject({
+  type: z.literal('bert').describe('A frozen pretrained BERT. Its vectors are cached on disk.'),
+  model: z.string().min(1).default('google-bert/bert-base-chinese').describe('A name on the hub, or a folder.'),
+  revision: z.string().min(1).optional().describe('A branch, tag or commit on the hub. Left out: `main`.'),
+  layers: z.int().min(1).optional().describe('Run only this many of the lowest layers. Left out: all of them.'),
+  precision: z
+    .enum(['fp32', 'int8'])
+    .default('fp32')
+    .describe('`int8` is faster on a CPU and changes the vectors slightly.'),
+  maxTokens: z
+    .int()
+    .min(3)
+    .max(8192)
+    .default(128)
+    .describe('A longer text keeps its first tokens. The count includes the two special tokens.'),
+  lowercase: z
+    .union([z.literal('auto'), z.boolean()])
+    .default('auto')
+    .describe('Lower-case before tokenising. `auto` does so where the vocabulary has no capitals.'),
+});
+
+const learnedSettings = z.strictObject({
+  type: z.literal('learned').describe('A table of vectors trained with the model. It needs no download.'),
+  width: z.int().min(1).max(4096).default(128).describe('Numbers in each vector.'),
+  tokens: z.enum(['characters', 'words']).default('characters').describe('What gets a vector of its own.'),
+  minCount: z.int().min(1).default(2).describe('Tokens seen less often in training share one vector.'),
+  maxVocabulary: z.int().min(1).max(1_000_000).default(50_000).describe('Keep at most this many frequent tokens.'),
+  maxTokens: z.int().min(1).max(8192).default(128).describe('A longer text keeps its first tokens.'),
+});
+
+export const encoderSettings = z.discriminatedUnion('type', [bertSettings, learnedSettings]);
+
+export type BertSettings = z.output<typeof bertSettings>;
+export type LearnedSettings = z.output<typeof learnedSettings>;
+export type EncoderSettings = z.output<typeof encoderSettings>;
