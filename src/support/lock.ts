@@ -1,0 +1,51 @@
+// The operating system holds these locks, so one ends with its process, however that dies.
+// Lock files are never deleted: two processes could then lock two files of one name.
+import { mkdir, open } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { errorMessage } from './errors.js';
+import type { Reporter } from './reporter.js';
+
+const POLL_MILLISECONDS = 100;
+
+export interface Lock {
+  release(): Promise<void>;
+}
+
+/** Locks the file at `path`, making it and its folder if need be. Undefined if another holder has it. */
+export async function tryLock(path: string, reporter: Reporter): Promise<Lock | undefined> {
+  await mkdir(dirname(path), { recursive: true });
+  const file = await open(path, 'a+');
+  let isOurs = true;
+  try {
+    isOurs = (await import('fs-native-extensions')).tryLock(file.fd);
+  } catch (error) {
+    // The addon has no build for musl or BSD, and some cluster file systems are mounted without locks.
+    const reason = errorMessage(error).split('\n')[0];
+    reporter.warn(`Cannot lock ${path} (${reason}). Let only one process at a time write to that folder.`);
+  }
+  if (isOurs) return { release: (): Promise<void> => file.close() };
+  await file.close();
+  return undefined;
+}
+
+/** Runs `work` under the lock at `path`, first waiting for any other holder. `activity` reads like "download X". */
+export async function withLock<Result>(
+  path: string,
+  activity: string,
+  reporter: Reporter,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  let lock = await tryLock(path, reporter);
+  if (!lock) reporter.info(`Waiting for another process to ${activity}.`);
+  // A blocking wait would take one of Node's four file threads, which the holder may need, and delay an exit.
+  while (!lock) {
+    await sleep(POLL_MILLISECONDS);
+    lock = await tryLock(path, reporter);
+  }
+  try {
+    return await work();
+  } finally {
+    await lock.release();
+  }
+}
