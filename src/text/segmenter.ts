@@ -52,6 +52,7 @@ const FULL_WIDTH_OFFSET = 0xfee0;
 /** White space, control characters, halves of surrogate pairs, and invisible marks that may split a word. */
 const BLANK = /[\s\p{Cc}\p{Cs}\u200b\u200e\u200f\u202a-\u202e\u2060]/gu;
 const ALPHABETIC = /^[\p{Script=Latin}\p{Script=Greek}\p{Script=Cyrillic}\p{M}\d]+$/u;
+const LETTER = /\p{L}/u;
 const ATTACHED = /^[\p{M}\p{Emoji_Modifier}\p{Cf}]/u;
 
 /** What jieba reads. It has the length of `text`, so that positions carry over. */
@@ -64,13 +65,14 @@ function simplify(text: string): string {
 export async function loadSegmenter(name: TextPipelineSettings['segmenter'], hmm: boolean): Promise<Segmenter> {
   taggers[name] ??= await loaders[name]();
   const tagger = taggers[name];
-  // The bindings make a new string for every tag; sharing them saves a fifth of a corpus's memory.
+  // The bindings make a new string for every tag; a corpus's words share one of each.
   const tags = new Map<string, string>();
 
   return (text) => {
     const words: Word[] = [];
     let end = 0;
     let wasAlphabetic = false;
+    let hasLetter = false;
     for (const { word, tag } of tagger(simplify(text), hmm)) {
       const start = end;
       end += word.length;
@@ -82,12 +84,14 @@ export async function loadSegmenter(name: TextPipelineSettings['segmenter'], hmm
       if (last?.end === start && (isAttached || (wasAlphabetic && isAlphabetic))) {
         last.end = end;
         last.text = text.slice(last.start, end);
-        if (!isAttached && tag !== 'm') last.tag = 'eng';
+        hasLetter ||= LETTER.test(word);
+        if (!isAttached) last.tag = hasLetter ? 'eng' : 'm';
         continue;
       }
       if (!tags.has(tag)) tags.set(tag, tag);
       words.push({ start, end, text: text.slice(start, end), tag: tags.get(tag) as string, weight: 1 });
       wasAlphabetic = isAlphabetic;
+      hasLetter = isAlphabetic && LETTER.test(word);
     }
     return words;
   };

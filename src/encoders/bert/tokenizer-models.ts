@@ -37,16 +37,21 @@ function wordPiece(description: ModelDescription, path: string): SubwordModel {
 
 /** How far SentencePiece puts an unknown character below the least likely piece, in log probability. */
 const UNKNOWN_PENALTY = 10;
+const PAIR_SLOTS = 1 << 20;
+
+function pairSlot(text: string, at: number): number {
+  return (text.charCodeAt(at) * 8191 + text.charCodeAt(at + 1)) & (PAIR_SLOTS - 1);
+}
 
 /** The likeliest split, by Viterbi. The library's version first builds a trie, which is slow for 250,000 pieces. */
 function unigram(vocabulary: [string, number][], unknownId: number): SubwordModel {
   const ids = new Map<string, number>();
-  /** The length of the longest piece that starts with each UTF-16 unit. */
-  const longest = new Uint16Array(0x10000);
+  /** No piece that starts with a given two UTF-16 units is longer than this. It spares most look-ups. */
+  const longest = new Uint16Array(PAIR_SLOTS);
   let lowestScore = Number.POSITIVE_INFINITY;
   vocabulary.forEach(([piece, score], id) => {
     ids.set(piece, id);
-    longest[piece.charCodeAt(0)] = Math.max(longest[piece.charCodeAt(0)], piece.length);
+    if (piece.length > 1) longest[pairSlot(piece, 0)] = Math.max(longest[pairSlot(piece, 0)], piece.length);
     lowestScore = Math.min(lowestScore, score);
   });
 
@@ -56,7 +61,7 @@ function unigram(vocabulary: [string, number][], unknownId: number): SubwordMode
     best[0] = { id: unknownId, length: 0, score: 0 };
     for (let start = 0, width = 1; start < word.length; start += width) {
       width = (word.codePointAt(start) as number) > 0xffff ? 2 : 1;
-      const reach = Math.min(word.length - start, Math.max(width, longest[word.charCodeAt(start)]));
+      const reach = Math.min(word.length - start, Math.max(width, longest[pairSlot(word, start)]));
       for (let length = width; length <= reach; length++) {
         const id = ids.get(word.slice(start, start + length));
         if (id === undefined && length > width) continue;

@@ -23,8 +23,9 @@ export function libraryParts(parts: { normalizer?: Stage; model?: object }): {
   return new LibraryTokenizer({ ...absent, model: { type: 'WordPiece', vocab: {} }, ...parts }, {});
 }
 
-/** A character with the marks that follow it: as far as any Unicode normalisation looks. */
-const CLUSTER = /\r\n|\p{Cc}|.[\p{Grapheme_Extend}\p{Mc}\p{Emoji_Modifier}\u200d\u1160-\u11ff]*/gsu;
+/** A character with the marks that follow it, which is as far as a normalisation looks. Controls take no marks. */
+const CLUSTER =
+  /\r\n|[\p{Cc}\p{Zl}\p{Zp}\u00ad\u200b\u200e\u200f\u2060\ufeff]|.[\p{Grapheme_Extend}\p{Mc}\p{Emoji_Modifier}\p{Join_Control}\u0e33\u0eb3\u1160-\u11ff]*/gsu;
 
 /** Normalises cluster by cluster. `convert` gives what each character of the cluster becomes. */
 function byCluster(convert: (cluster: string) => string[]): Normalizer {
@@ -124,7 +125,10 @@ export function createNormalizer(stage: Stage, path: string): Normalizer {
     }
     case 'NFC':
     case 'NFKC':
-      return byCluster((cluster) => [cluster.normalize(stage.type)]);
+      return byCluster((cluster) => {
+        const whole = cluster.normalize(stage.type);
+        return whole === cluster ? [...cluster] : [whole];
+      });
     case 'Precompiled':
       return stage.precompiled_charsmap ? precompiled(stage.precompiled_charsmap as string) : (input) => input;
     case 'Replace':
