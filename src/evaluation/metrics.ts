@@ -1,0 +1,169 @@
+import { randomBinomial } from 'd3-random';
+import { randomStream } from '../support/random.js';
+
+/** A 95% confidence interval. */
+export type Interval = [low: number, high: number];
+
+export interface ClassScores {
+  precision: number;
+  recall: number;
+  f1: number;
+  /** How many rows truly have this label. */
+  support: number;
+}
+
+/** All scores run from 0 to 1. */
+export interface Scores {
+  rows: number;
+  accuracy: number;
+  /** Wilson's interval. */
+  accuracyInterval: Interval;
+  macroPrecision: number;
+  macroRecall: number;
+  macroF1: number;
+  /** A percentile bootstrap over the rows. */
+  macroF1Interval: Interval;
+  weightedPrecision: number;
+  weightedRecall: number;
+  weightedF1: number;
+  perClass: Record<string, ClassScores>;
+  labels: string[];
+  /** `confusion[true][predicted]`, both in the order of `labels`. */
+  confusion: number[][];
+}
+
+/** The rows that share a true and a predicted class. Most pairs of a large label set have none. */
+interface Cell {
+  truth: number;
+  predicted: number;
+  count: number;
+}
+
+interface Tally {
+  correct: number;
+  support: number;
+  predicted: number;
+}
+
+const Z_95 = 1.959963984540054;
+const RESAMPLES = 1000;
+
+/**
+ * Scores class indices into `labels`. As in scikit-learn, 0 / 0 is 0, and a macro mean
+ * covers only the classes that occur among the true or the predicted ones.
+ */
+export function score(labels: string[], truth: number[], predicted: number[]): Scores {
+  const cells = countCells(labels.length, truth, predicted);
+  const tallies = tally(labels.length, cells);
+  const rows = truth.length;
+  const accuracy = accuracyOf(tallies, rows);
+  const confusion = labels.map(() => new Array<number>(labels.length).fill(0));
+  for (const cell of cells) confusion[cell.truth][cell.predicted] = cell.count;
+  const perClass = tallies.map((one, index): [string, ClassScores] => [
+    labels[index],
+    { precision: precision(one), recall: recall(one), f1: f1(one), support: one.support },
+  ]);
+  return {
+    rows,
+    accuracy,
+    accuracyInterval: wilsonInterval(accuracy, rows),
+    macroPrecision: macroMean(tallies, precision),
+    macroRecall: macroMean(tallies, recall),
+    macroF1: macroMean(tallies, f1),
+    macroF1Interval: bootstrapMacroF1(labels.length, cells, rows),
+    weightedPrecision: weightedMean(tallies, precision),
+    weightedRecall: accuracy,
+    weightedF1: weightedMean(tallies, f1),
+    perClass: Object.fromEntries(perClass),
+    labels: [...labels],
+    confusion,
+  };
+}
+
+/** The two headline figures of `score`, cheap enough for every epoch. */
+export function quickScore(
+  labels: string[],
+  truth: number[],
+  predicted: number[],
+): Pick<Scores, 'accuracy' | 'macroF1'> {
+  const tallies = tally(labels.length, countCells(labels.length, truth, predicted));
+  return { accuracy: accuracyOf(tallies, truth.length), macroF1: macroMean(tallies, f1) };
+}
+
+function countCells(classes: number, truth: number[], predicted: number[]): Cell[] {
+  if (truth.length === 0 || truth.length !== predicted.length) {
+    throw new RangeError(`cannot score ${predicted.length} predictions against ${truth.length} true labels`);
+  }
+  const counts = new Map<number, number>();
+  for (let row = 0; row < truth.length; row++) {
+    for (const index of [truth[row], predicted[row]]) {
+      if (!Number.isInteger(index) || index < 0 || index >= classes) {
+        throw new RangeError(`row ${row} has class index ${index}, but there are ${classes} classes`);
+      }
+    }
+    const key = truth[row] * classes + predicted[row];
+    counts.set(key, (counts.get(key) ?? 0) + 1);
+  }
+  // Sorted, so that the bootstrap does not depend on the order of the rows.
+  return [...counts]
+    .sort(([a], [b]) => a - b)
+    .map(([key, count]) => ({ truth: Math.floor(key / classes), predicted: key % classes, count }));
+}
+
+function tally(classes: number, cells: Cell[]): Tally[] {
+  const tallies = Array.from({ length: classes }, (): Tally => ({ correct: 0, support: 0, predicted: 0 }));
+  for (const { truth, predicted, count } of cells) {
+    tallies[truth].support += count;
+    tallies[predicted].predicted += count;
+    if (truth === predicted) tallies[truth].correct += count;
+  }
+  return tallies;
+}
+
+const ratio = (part: number, whole: number): number => (whole === 0 ? 0 : part / whole);
+const precision = (one: Tally): number => ratio(one.correct, one.predicted);
+const recall = (one: Tally): number => ratio(one.correct, one.support);
+const f1 = (one: Tally): number => ratio(2 * one.correct, one.support + one.predicted);
+
+function sum(tallies: Tally[], measure: (one: Tally) => number): number {
+  return tallies.reduce((total, one) => total + measure(one), 0);
+}
+
+function accuracyOf(tallies: Tally[], rows: number): number {
+  return sum(tallies, (one) => one.correct) / rows;
+}
+
+function macroMean(tallies: Tally[], measure: (one: Tally) => number): number {
+  const present = tallies.filter((one) => one.support + one.predicted > 0);
+  return sum(present, measure) / present.length;
+}
+
+function weightedMean(tallies: Tally[], measure: (one: Tally) => number): number {
+  return sum(tallies, (one) => measure(one) * one.support) / sum(tallies, (one) => one.support);
+}
+
+function wilsonInterval(share: number, rows: number): Interval {
+  const spread = Z_95 ** 2 / rows;
+  const centre = (share + spread / 2) / (1 + spread);
+  const radius = Math.sqrt(spread * (share * (1 - share) + spread / 4)) / (1 + spread);
+  // The ends are exact in theory; rounding must not leave the share outside.
+  return [share === 0 ? 0 : centre - radius, share === 1 ? 1 : centre + radius];
+}
+
+/** Resampling the rows is one multinomial draw over the cells, so the cost follows the cells, not the rows. */
+function bootstrapMacroF1(classes: number, cells: Cell[], rows: number): Interval {
+  const binomial = randomBinomial.source(randomStream(0, 'bootstrap'));
+  const resample = cells.map((cell) => ({ ...cell }));
+  const scores = Float64Array.from({ length: RESAMPLES }, () => {
+    let rowsLeft = rows;
+    let drawsLeft = rows;
+    cells.forEach(({ count }, index) => {
+      resample[index].count = binomial(drawsLeft, count / rowsLeft)();
+      drawsLeft -= resample[index].count;
+      rowsLeft -= count;
+    });
+    return macroMean(tally(classes, resample), f1);
+  }).sort();
+  const tail = RESAMPLES * 0.025;
+  return [scores[tail], scores[RESAMPLES - 1 - tail]];
+}

@@ -1,0 +1,44 @@
+import { readFileSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { quickScore, score } from '../../src/evaluation/metrics.js';
+import { fixture } from '../support/helpers.js';
+
+const cases = JSON.parse(readFileSync(fixture('evaluation/metrics.json'), 'utf8'));
+const nearly = (golden) =>
+  JSON.parse(JSON.stringify(golden), (_, value) => (typeof value === 'number' ? expect.closeTo(value, 10) : value));
+
+describe('score', () => {
+  test.each(cases)('equals scikit-learn and SciPy: $name', ({ labels, truth, predicted, scores }) => {
+    expect(score(labels, truth, predicted)).toMatchObject({ ...nearly(scores), labels, rows: truth.length });
+    expect(quickScore(labels, truth, predicted)).toEqual(
+      nearly({ accuracy: scores.accuracy, macroF1: scores.macroF1 }),
+    );
+  });
+
+  test.each(cases.filter((one) => one.bootstrap))('bootstraps like resampling the rows: $name', (golden) => {
+    const [low, high] = score(golden.labels, golden.truth, golden.predicted).macroF1Interval;
+    const tolerance = (golden.bootstrap[1] - golden.bootstrap[0]) / 16;
+    expect(Math.abs(low - golden.bootstrap[0])).toBeLessThan(tolerance);
+    expect(Math.abs(high - golden.bootstrap[1])).toBeLessThan(tolerance);
+  });
+
+  test('does not depend on the order of the rows', () => {
+    const { labels, truth, predicted } = cases[1];
+    expect(score(labels, truth.toReversed(), predicted.toReversed())).toEqual(score(labels, truth, predicted));
+  });
+
+  test('treats every label as plain text', () => {
+    const { perClass } = JSON.parse(JSON.stringify(score(['__proto__', 'constructor', '1'], [0, 1, 2], [0, 1, 1])));
+    expect(Object.fromEntries(Object.entries(perClass).map(([label, { recall }]) => [`=${label}`, recall]))).toEqual({
+      '=__proto__': 1,
+      '=constructor': 1,
+      '=1': 0,
+    });
+  });
+
+  test('refuses no rows, unequal lengths and unknown classes', () => {
+    expect(() => score(['a'], [], [])).toThrow('0 predictions');
+    expect(() => score(['a'], [0], [0, 0])).toThrow('2 predictions against 1');
+    expect(() => score(['a'], [0], [-1])).toThrow('class index -1');
+  });
+});
