@@ -1,0 +1,120 @@
+import { readdir, readFile, realpath, stat } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, relative, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { isMap, isScalar, isSeq } from 'yaml';
+import { errorCode, errorMessage, UserError } from '../support/errors.js';
+import { suggest } from '../support/suggest.js';
+import { type Assignment, readMapping, type Source } from './assignments.js';
+import { findSlip, parseYaml } from './yaml.js';
+
+const SHIPPED_FOLDER = fileURLToPath(new URL('../../configs', import.meta.url));
+const MAX_BYTES = 256 * 1024;
+const MAX_DEPTH = 16;
+const ENDING = /\.ya?ml$/i;
+
+/** The name of a config file, and the place that gives it. */
+export interface Reference {
+  name: string;
+  where: string;
+  folder: string;
+}
+
+/** The settings of each file and of all that it extends, weakest first. A file that is reached twice counts once. */
+export async function readLayers(references: Reference[]): Promise<Assignment[][]> {
+  const layers = new Map<string, Assignment[]>();
+  async function add(reference: Reference, chain: string[]): Promise<void> {
+    const path = await findFile(reference, chain.at(-1));
+    const identity = await realpath(path);
+    if (chain.includes(identity)) {
+      const circle = [...chain.slice(chain.indexOf(identity)), identity].map(shorten).join(' → ');
+      throw new UserError(`${reference.where}: the files extend each other (${circle}); remove one "extends"`);
+    }
+    if (chain.length >= MAX_DEPTH) {
+      throw new UserError(`${reference.where}: more than ${MAX_DEPTH} files deep; merge some of them`);
+    }
+    if (layers.has(identity)) return;
+    const { parents, assignments } = parseFile(path, await readText(path));
+    for (const parent of parents) await add(parent, [...chain, identity]);
+    layers.set(identity, assignments);
+  }
+  for (const reference of references) await add(reference, []);
+  return [...layers.values()];
+}
+
+/** Splits a whole config into the files that it extends and its own settings. */
+export function readConfig(source: Source): { parents: Reference[]; assignments: Assignment[] } {
+  const { contents } = source.document;
+  if (isBlank(contents)) return { parents: [], assignments: [] };
+  let parents: Reference[] = [];
+  if (isMap(contents)) {
+    const given: unknown = contents.get('extends', true);
+    parents = (isSeq(given) ? given.items : isBlank(given) ? [] : [given]).map((node) => {
+      const where = `${source.locate(node)} extends`;
+      if (!isScalar(node) || isBlank(node)) throw new UserError(`${where}: expected a file name, or a list of them`);
+      return { name: node.source ?? String(node.value), where, folder: source.folder };
+    });
+    contents.delete('extends');
+  }
+  const assignments = readMapping(source, contents);
+  const seen = new Map<string, string>();
+  for (const { key, where } of assignments) {
+    if (seen.has(key)) throw new UserError(`${where} ${key}: already set at ${seen.get(key)}; keep one of the two`);
+    seen.set(key, where);
+  }
+  return { parents, assignments };
+}
+
+function isBlank(node: unknown): boolean {
+  return node === null || node === undefined || (isScalar(node) && node.value === null);
+}
+
+function parseFile(path: string, text: string): ReturnType<typeof readConfig> {
+  const at = (line: number): string => `${shorten(path)}:${line}`;
+  try {
+    const { document, lineOf } = parseYaml(text, at);
+    return readConfig({ document, folder: dirname(path), locate: (node: unknown): string => at(lineOf(node)) });
+  } catch (error) {
+    const slip = error instanceof UserError && findSlip(text);
+    throw slip ? new UserError(`${at(slip.line)}: ${slip.advice}`, { cause: error }) : error;
+  }
+}
+
+async function findFile({ name, where, folder }: Reference, namedBy: string | undefined): Promise<string> {
+  const isBare = basename(name) === name;
+  const folders = isBare ? [folder, SHIPPED_FOLDER] : [folder];
+  const candidates = folders.flatMap((one) => ['', '.yaml', '.yml'].map((ending) => resolve(one, name + ending)));
+  let itself: string | undefined;
+  for (const path of candidates) {
+    if (!(await stat(path).catch(() => undefined))?.isFile()) continue;
+    // A user's fudan.yaml that extends "fudan.yaml" means the shipped one.
+    if ((await realpath(path)) !== namedBy) return path;
+    itself = path;
+  }
+  if (itself) return itself;
+
+  const searched = isBare ? folders : [dirname(resolve(folder, name))];
+  const listings = await Promise.all(searched.map((one) => readdir(one).catch((): string[] => [])));
+  const known = [...new Set(listings.flat().filter((file) => ENDING.test(file)))].sort();
+  const stems = known.map((file) => file.replace(ENDING, ''));
+  const places = isBare ? `in ${folder} or among the shipped ones` : `in ${searched[0]}`;
+  const advice = known.length > 0 ? suggest(basename(name).replace(ENDING, ''), stems) : 'check the path';
+  throw new UserError(`${where}: no config file "${basename(name)}" ${places}; ${advice}`);
+}
+
+async function readText(path: string): Promise<string> {
+  if ((await stat(path)).size > MAX_BYTES) {
+    throw new UserError(`${shorten(path)}: over ${MAX_BYTES / 1024} KiB, too large for a config; data goes in --data`);
+  }
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path));
+  } catch (error) {
+    const isUndecodable = errorCode(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA';
+    const problem = isUndecodable ? 'not UTF-8 text; save it as UTF-8' : `cannot be read (${errorMessage(error)})`;
+    throw new UserError(`${shorten(path)}: ${problem}`, { cause: error });
+  }
+}
+
+function shorten(path: string): string {
+  const near = relative(process.cwd(), path);
+  return near.startsWith('..') || isAbsolute(near) ? path : near;
+}

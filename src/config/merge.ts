@@ -1,0 +1,79 @@
+import { UserError } from '../support/errors.js';
+import type { Assignment } from './assignments.js';
+import { formsOf, isSection, type Outline, outlineByKey, typesOf } from './outline.js';
+
+/** The assignment in force for each dotted key, oldest first. */
+export type Settings = Map<string, Assignment>;
+
+const DATA_SOURCES = ['data.corpus', 'data.path', 'data.train'];
+const SPLIT_FILES = ['data.dev', 'data.test'];
+
+/** Sections whose keys depend on their `type`. */
+const typedSections = [...outlineByKey].filter(([, outline]) => isSection(outline) && formsOf(outline).length > 1);
+
+/** Lays each layer over those before it. */
+export function mergeLayers(layers: Assignment[][]): Settings {
+  const settings: Settings = new Map();
+  for (const layer of layers) {
+    dropOtherSources(settings, layer);
+    dropKeysOfOldTypes(settings, layer);
+    for (const assignment of layer) {
+      dropWithin(settings, assignment.key);
+      if (assignment.value !== null) settings.set(assignment.key, assignment);
+    }
+  }
+  refuseKeysOfOtherTypes(settings);
+  return settings;
+}
+
+export function isWithin(key: string, section: string): boolean {
+  return key === section || key.startsWith(`${section}.`);
+}
+
+function dropWithin(settings: Settings, section: string): void {
+  for (const key of settings.keys()) if (isWithin(key, section)) settings.delete(key);
+}
+
+function dropOtherSources(settings: Settings, layer: Assignment[]): void {
+  const named = layer.filter(({ key, value }) => DATA_SOURCES.includes(key) && value !== null).map(({ key }) => key);
+  const others = DATA_SOURCES.filter((key) => settings.has(key) && !named.includes(key));
+  if (named.length === 0 || others.length === 0) return;
+  for (const key of [...others, ...SPLIT_FILES]) settings.delete(key);
+}
+
+/** Undefined for an unknown type, which validation reports. */
+function formFor(section: Outline, type: unknown): Outline | undefined {
+  const forms = formsOf(section);
+  return type === undefined || type === null ? forms[0] : forms.find((form) => typesOf(form).includes(type));
+}
+
+const namesOf = (form: Outline): string[] => Object.keys(form.properties ?? {});
+
+function dropKeysOfOldTypes(settings: Settings, layer: Assignment[]): void {
+  for (const [section, outline] of typedSections) {
+    const override = layer.findLast(({ key }) => key === `${section}.type`);
+    const before = formFor(outline, settings.get(`${section}.type`)?.value);
+    const after = override && formFor(outline, override.value);
+    if (!before || !after) continue;
+    for (const name of namesOf(before)) {
+      if (!namesOf(after).includes(name)) dropWithin(settings, `${section}.${name}`);
+    }
+  }
+}
+
+function refuseKeysOfOtherTypes(settings: Settings): void {
+  for (const [section, outline] of typedSections) {
+    const form = formFor(outline, settings.get(`${section}.type`)?.value);
+    if (!form) continue;
+    for (const { key, where } of settings.values()) {
+      if (!isWithin(key, section)) continue;
+      const [name] = key.slice(section.length + 1).split('.');
+      if (namesOf(form).includes(name)) continue;
+      const type = settings.get(`${section}.type`)?.value ?? typesOf(form)[0];
+      const owners = formsOf(outline).flatMap((other) => (namesOf(other).includes(name) ? typesOf(other) : []));
+      throw new UserError(
+        `${where} ${key}: not a setting of type "${type}"; remove it, or set ${section}.type to ${owners.join(' or ')}`,
+      );
+    }
+  }
+}

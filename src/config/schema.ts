@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import { dataSettings } from '../data/settings.js';
+import { encoderSettings } from '../encoders/settings.js';
+import { engineSettings } from '../engine/settings.js';
+import { modelSettings } from '../models/settings.js';
+import { segmenterSetting, textSettings, weightingSettings } from '../text/settings.js';
+import { trainingSettings } from '../training/settings.js';
+
+type TypedUnion = z.ZodType & { options: readonly [{ shape: { type: { value: string } } }, ...unknown[]] };
+
+/** The input of a union whose first option needs no `type`. */
+type WithDefaultType<Union extends TypedUnion> =
+  z.input<Union> | (Omit<z.input<Union['options'][0]>, 'type'> & { type?: undefined });
+
+/** A section whose keys depend on its `type`. The first option is the default. */
+function typedSection<Union extends TypedUnion>(
+  union: Union,
+): z.ZodPrefault<z.ZodType<z.output<Union>, WithDefaultType<Union>>> {
+  const fallback = union.options[0].shape.type.value;
+  const addType = (section: WithDefaultType<Union>): unknown =>
+    typeof section === 'object' && section !== null && !Array.isArray(section)
+      ? { ...section, type: (section as { type?: unknown }).type ?? fallback }
+      : section;
+  return z.preprocess(addType, union).prefault({} as never) as never;
+}
+
+export const configSchema = z.strictObject({
+  seed: z
+    .int()
+    .min(0)
+    .default(0)
+    .describe('Chooses the first weights, the order of the batches and the dropout masks.'),
+  ...engineSettings.shape,
+  segmenter: segmenterSetting,
+  data: dataSettings.prefault({}),
+  text: textSettings.prefault({}),
+  weighting: typedSection(weightingSettings),
+  encoder: typedSection(encoderSettings),
+  model: typedSection(modelSettings),
+  training: trainingSettings.prefault({}),
+});
+
+/** Every setting, with the defaults filled in. */
+export type Config = z.output<typeof configSchema>;
+
+/** Settings as a caller writes them: all are optional. `extends` names config files to start from. */
+export type ConfigInput = z.input<typeof configSchema> & { extends?: string | string[] };
