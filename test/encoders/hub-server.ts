@@ -1,0 +1,55 @@
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { onTestFinished } from 'vitest';
+import { sha256 } from '../../src/support/files.js';
+
+export const COMMIT = 'c0'.repeat(20);
+
+async function listen(handle) {
+  const server = createServer(handle).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const close = () => server.close().closeAllConnections();
+  onTestFinished(close);
+  return { url: `http://127.0.0.1:${server.address().port}`, close };
+}
+
+/**
+ * A hub with the one model `acme/bert`. As on the real one, a small file redirects within the origin and the weights
+ * to a storage server. Set `status` to refuse everything, and `sendWeights` to spoil their transfer.
+ */
+export async function startHub(files) {
+  const hub = { requests: [], storageRequests: [], status: undefined, sendWeights: undefined };
+
+  const storage = await listen((request, response) => {
+    hub.storageRequests.push(request.headers);
+    const weights = files['model.safetensors'];
+    const start = Number(/\d+/.exec(request.headers.range ?? '0'));
+    const rest = weights.subarray(start);
+    response.statusCode = start ? 206 : 200;
+    if (hub.sendWeights) hub.sendWeights(response, rest);
+    else response.end(rest);
+  });
+
+  const front = await listen((request, response) => {
+    hub.requests.push(request);
+    const refuse = (status, code) => response.writeHead(status, { 'x-error-code': code }).end();
+    const [, model, route, revision, name] = /^\/(.+)\/(resolve|content)\/(.+)\/(.+)$/.exec(request.url);
+    if (hub.status) return refuse(hub.status, 'Refused');
+    if (model !== 'acme/bert') return refuse(401, 'RepoNotFound');
+    if (!['main', 'refs%2Fpr%2F1', COMMIT].includes(revision)) return refuse(404, 'RevisionNotFound');
+    const content = files[name];
+    if (!content) return refuse(404, 'EntryNotFound');
+
+    response.setHeader('x-repo-commit', COMMIT);
+    if (name === 'model.safetensors') {
+      const linked = { 'x-linked-etag': `"${sha256(content)}"`, 'x-linked-size': content.length };
+      return response.writeHead(302, { ...linked, location: `${storage.url}/blob` }).end();
+    }
+    if (route === 'resolve') return response.writeHead(307, { location: `/${model}/content/${COMMIT}/${name}` }).end();
+    const hash = createHash('sha1').update(`blob ${content.length}\0`).update(content).digest('hex');
+    response.writeHead(200, { etag: `W/"${hash}"`, 'content-length': content.length }).end(content);
+  });
+
+  return Object.assign(hub, front);
+}
