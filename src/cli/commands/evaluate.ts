@@ -1,0 +1,27 @@
+import { UserError } from '../../support/errors.js';
+import { checkpointOption, defineCommand, jsonOption, setOption, textOption } from '../command.js';
+import { print, toJson } from '../output.js';
+import { withReporter } from '../reporter.js';
+import { formatScores } from '../scores.js';
+
+/** For a file or a pipe, which has no width of its own. */
+const DEFAULT_WIDTH = 120;
+
+export const evaluateCommand = defineCommand({
+  name: 'evaluate',
+  summary: 'Score a trained classifier, class by class',
+  options: {
+    checkpoint: checkpointOption,
+    split: { ...textOption("A part of the run's own data"), choices: ['dev', 'test'] },
+    data: textOption('A file of labelled texts, in place of a split'),
+    set: setOption,
+    json: jsonOption,
+  },
+  examples: ['--checkpoint checkpoints/quickstart --split dev'],
+  async run({ checkpoint, split, data, set, json }): Promise<undefined> {
+    if (split && data) throw new UserError('--split and --data both say what to score; keep one');
+    const { evaluate } = await import('../../workflows/evaluate.js');
+    const scores = await withReporter((reporter) => evaluate({ checkpoint, split, data, set, reporter }));
+    await print(json ? toJson(scores) : formatScores(scores, process.stdout.columns || DEFAULT_WIDTH));
+  },
+});

@@ -1,0 +1,65 @@
+import { isAbsolute, relative } from 'node:path';
+import type { Scores } from '../../evaluation/metrics.js';
+import { InterruptedError } from '../../support/errors.js';
+import type { train } from '../../workflows/train.js';
+import { defineCommand, jsonOption, setOption, switchOption, textOption } from '../command.js';
+import { print, printable, printMessage, toJson } from '../output.js';
+import { formatPrediction } from '../predictions.js';
+import { withReporter } from '../reporter.js';
+import { formatHeadlines } from '../scores.js';
+import { catchSignals } from '../signals.js';
+import { truncate } from '../table.js';
+import { formatCount, formatDuration } from '../units.js';
+
+export const trainCommand = defineCommand({
+  name: 'train',
+  summary: 'Train a classifier and score it',
+  options: {
+    config: textOption('A YAML file, or the name of a shipped one'),
+    data: textOption("A file of labelled texts, in place of the config's data"),
+    set: setOption,
+    out: textOption('The run folder (default: checkpoints/<name of the config or data>)'),
+    resume: switchOption('Continue from the last checkpoint in the run folder'),
+    json: jsonOption,
+  },
+  examples: ['--config quickstart.yaml', '--data tickets.csv --set training.epochs=5'],
+  async run({ config, data, set, out, resume, json }): Promise<number | undefined> {
+    const { train } = await import('../../workflows/train.js');
+    const outcome = await withReporter(async (reporter) => {
+      const interruption = catchSignals(() => reporter.info('Stopping after this step. Ctrl-C again quits at once.'));
+      try {
+        return await train({ config, data, set, out, resume, reporter, signal: interruption.signal });
+      } catch (error) {
+        if (!(error instanceof InterruptedError)) throw error;
+        return { error, exitCode: interruption.exitCode() };
+      } finally {
+        interruption.dispose();
+      }
+    });
+    if ('exitCode' in outcome) {
+      printMessage(outcome.error.message);
+      return outcome.exitCode;
+    }
+    await print(json ? toJson(outcome) : formatResult(outcome));
+  },
+});
+
+function formatResult(result: Awaited<ReturnType<typeof train>>): string {
+  const { steps, seconds, rows, sample } = result;
+  const near = relative(process.cwd(), result.checkpoint) || '.';
+  const folder = printable(near.startsWith('..') || isAbsolute(near) ? result.checkpoint : near);
+  const parts = (['dev', 'test'] as const).flatMap((name): [string, Scores][] =>
+    result[name] ? [[name, result[name]]] : [],
+  );
+  return [
+    `Trained on ${formatCount(rows.train)} rows: ${formatCount(steps)} steps in ${formatDuration(seconds)}. Saved in ${folder}`,
+    ...(parts.length > 0 ? [formatHeadlines(parts)] : []),
+    `A sample prediction:\n  ${formatPrediction({ ...sample, text: truncate(printable(sample.text), 80) })}`,
+    `Try your own text:\n  npx acbilstm predict --checkpoint ${quoteForShell(folder)} "你的文本"`,
+  ].join('\n\n');
+}
+
+function quoteForShell(word: string): string {
+  if (/^[\p{L}\p{N}_./:-]+$/u.test(word)) return word;
+  return process.platform === 'win32' ? `"${word}"` : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,36 @@
+import { UserError } from '../support/errors.js';
+
+const MAX_BATCH = 256;
+const MAX_LINE_CHARACTERS = 1_000_000;
+
+/** The lines of stdin, in batches of those that have arrived: one line is answered at once, and a file in bulk. */
+export async function* lineBatches(input: AsyncIterable<Uint8Array>): AsyncGenerator<string[]> {
+  const decoder = new TextDecoder('utf-8', { fatal: true });
+  let unfinished = '';
+  let linesRead = 0;
+  const decode = (chunk?: Uint8Array): string => {
+    try {
+      return decoder.decode(chunk, { stream: chunk !== undefined });
+    } catch (error) {
+      const cure = 'convert it, or read the file with --data FILE --set data.encoding=gb18030';
+      throw new UserError(`stdin is not UTF-8 from line ${linesRead + 1} or later; ${cure}`, { cause: error });
+    }
+  };
+  const withoutReturn = (line: string): string => (line.endsWith('\r') ? line.slice(0, -1) : line);
+
+  for await (const chunk of input) {
+    const lines = decode(chunk).split('\n');
+    lines[0] = unfinished + lines[0];
+    const tooLong = lines.findIndex((line) => line.length > MAX_LINE_CHARACTERS);
+    if (tooLong >= 0) {
+      throw new UserError(`stdin:${linesRead + tooLong + 1}: over a million characters; give one text on each line`);
+    }
+    unfinished = lines.pop() ?? '';
+    linesRead += lines.length;
+    for (let start = 0; start < lines.length; start += MAX_BATCH) {
+      yield lines.slice(start, start + MAX_BATCH).map(withoutReturn);
+    }
+  }
+  unfinished += decode();
+  if (unfinished !== '') yield [withoutReturn(unfinished)];
+}

@@ -1,0 +1,7 @@
+#!/usr/bin/env node
+import { runProgram } from './program.js';
+
+// `print` reports a failed write of a result, and a lost line of progress must not end a run.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+process.exitCode = await runProgram(process.argv.slice(2));

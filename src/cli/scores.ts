@@ -1,0 +1,74 @@
+import stringWidth from 'string-width';
+import type { Interval, Scores } from '../evaluation/metrics.js';
+import { printable } from './output.js';
+import { formatTable, truncate } from './table.js';
+import { formatCount, percent } from './units.js';
+
+const MAX_LABEL_WIDTH = 40;
+const MAX_CONFUSIONS = 20;
+
+/** One line for each named part, such as dev and test. */
+export function formatHeadlines(parts: [name: string, scores: Scores][]): string {
+  const withInterval = (value: number, [low, high]: Interval): string =>
+    `${percent(value)} (${percent(low)} to ${percent(high)})`;
+  return formatTable([
+    ['', 'rows', 'accuracy % (95% CI)', 'macro-F1 % (95% CI)'],
+    ...parts.map(([name, scores]) => [
+      name,
+      formatCount(scores.rows),
+      withInterval(scores.accuracy, scores.accuracyInterval),
+      withInterval(scores.macroF1, scores.macroF1Interval),
+    ]),
+  ]);
+}
+
+/** The whole report of `evaluate`, for a screen of `width` columns. */
+export function formatScores(scores: Scores, width: number): string {
+  const names = scores.labels.map((label) => truncate(printable(label), MAX_LABEL_WIDTH));
+  const line = (name: string, shares: number[], rows: number): string[] => [
+    name,
+    ...shares.map(percent),
+    formatCount(rows),
+  ];
+  const classes = formatTable([
+    ['class', 'precision %', 'recall %', 'F1 %', 'rows'],
+    ...scores.labels.map((label, index) => {
+      const { precision, recall, f1, support } = scores.perClass[label];
+      return line(names[index], [precision, recall, f1], support);
+    }),
+    [],
+    line('macro mean', [scores.macroPrecision, scores.macroRecall, scores.macroF1], scores.rows),
+    line('weighted mean', [scores.weightedPrecision, scores.weightedRecall, scores.weightedF1], scores.rows),
+  ]);
+  return [formatHeadlines([['all', scores]]), classes, formatConfusion(names, scores.confusion, width)].join('\n\n');
+}
+
+/** The fullest form that fits: named columns, numbered columns, or a list of the commonest mistakes. */
+function formatConfusion(names: string[], confusion: number[][], width: number): string {
+  const numbers = names.map((_, index) => String(index + 1));
+  const numberedNames = names.map((name, index) => `${numbers[index].padStart(String(names.length).length)} ${name}`);
+  // A column takes at least three characters, so a huge matrix is never laid out.
+  if (3 * names.length <= width) {
+    for (const [columns, rows] of [
+      [names, names],
+      [numbers, numberedNames],
+    ]) {
+      const table = formatTable([
+        ['', ...columns],
+        ...confusion.map((row, index) => [rows[index], ...row.map(String)]),
+      ]);
+      if (stringWidth(table.split('\n')[0]) <= width) return `Confusion (rows: true, columns: predicted)\n${table}`;
+    }
+  }
+
+  const mistakes = confusion
+    .flatMap((row, truth) =>
+      row.flatMap((count, predicted) => (count > 0 && truth !== predicted ? [{ truth, predicted, count }] : [])),
+    )
+    .sort((a, b) => b.count - a.count);
+  if (mistakes.length === 0) return 'No class was confused with another.';
+  const shown = mistakes.slice(0, MAX_CONFUSIONS);
+  const lines = shown.map(({ truth, predicted, count }) => [names[truth], names[predicted], formatCount(count)]);
+  const title = `Commonest confusions (${shown.length} of ${formatCount(mistakes.length)}; --json has the whole matrix)`;
+  return `${title}\n${formatTable([['true', 'predicted', 'rows'], ...lines], 2)}`;
+}
