@@ -19,7 +19,9 @@ export function holdsName(role: Role, row: SheetRow, options: ColumnOptions): bo
 
 function findHeader(filled: SheetRow[], options: ColumnOptions): SheetRow | undefined {
   const top = filled.slice(0, HEADER_SEARCH_ROWS);
-  const certain = top.find((row) => holdsName('text', row, options) && holdsName('label', row, options));
+  const certain =
+    top.find((row) => holdsName('text', row, options) && holdsName('label', row, options)) ??
+    top.find((row) => typeof options.text === 'string' && !Number(options.text) && row.cells.includes(options.text));
   if (certain) return certain;
   // One name is weak evidence, since a class may be called "内容": it must lead the table and not recur as a value.
   const { width } = usualWidth(filled);

@@ -87,6 +87,9 @@ export async function readRows(path: string, options: TableOptions, reporter: Re
     if (label === '') throw new UserError(`${path}:${row.line}: this row has no label; add one, or delete the row`);
     return { text: cellOf(table, row, columns.text, 'text'), label };
   });
+  if (rows.every((row) => row.text === '')) {
+    throw new UserError(`${path}: column ${describeColumn(table, columns.text)} is empty; set data.text to another`);
+  }
   checkFirstRow(table, rows, options, reporter);
   reporter.info(
     `${path}: ${rows.length} rows${table.names ? '' : ', no header'}; texts from column ` +

@@ -1,0 +1,166 @@
+import { truncateSync } from 'node:fs';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { readRows, readTexts } from '../../src/data/table.js';
+import { UserError } from '../../src/support/errors.js';
+import { silentReporter } from '../../src/support/reporter.js';
+import { recordingReporter, scratchFolder } from '../support/helpers.js';
+import { fileWith, gb18030 } from './helpers.js';
+
+const ROWS = [
+  { text: '主队加时险胜客队', label: '体育' },
+  { text: '央行宣布下调利率', label: '财经' },
+  { text: '小将首夺全国冠军', label: '体育' },
+  { text: '新股上市首日大涨', label: '财经' },
+];
+const lines = (format) => ROWS.map((row, index) => `${format(row, index)}\n`).join('');
+const CSV = lines((row) => `${row.label},${row.text}`);
+const TSV = lines((row) => `${row.label}\t${row.text}`);
+
+const rowsOf = (name, content, options = {}, reporter = silentReporter) =>
+  readRows(fileWith(name, content), options, reporter);
+const textsOf = (name, content, options = {}, reporter = silentReporter) =>
+  readTexts(fileWith(name, content), options, reporter);
+
+describe('readRows', () => {
+  test.each([
+    ['a header', 'a.csv', `label,text\n${CSV}`],
+    ['no header', 'a.tsv', TSV],
+    ['no header, text first', 'a.txt', lines((row) => `${row.text}\t${row.label}`)],
+    ['no header, row numbers', 'a.csv', lines((row, index) => `${index},${row.text},${row.label}`)],
+    [
+      'Chinese names, extra columns',
+      'a.csv',
+      `序号,标题,来源,类别\n${lines((r, i) => `${i},${r.text},网,${r.label}`)}`,
+    ],
+    ['capitals and spaces', 'A.CSV', ` Label , TEXT\n${lines((row) => `\u3000${row.label} , "${row.text}"`)}`],
+    ['one known name', 'a.csv', `id,频道,text\n${lines((row, index) => `${index},${row.label},${row.text}`)}`],
+    ['a BOM and CRLF', 'a.csv', `\uFEFFlabel,text\n${CSV}`.replaceAll('\n', '\r\n')],
+    ['CR alone', 'a.csv', `label,text\n${CSV}`.replaceAll('\n', '\r')],
+    ['semicolons', 'a.csv', `sep=;\nlabel,text\n${CSV}`.replaceAll(',', ';')],
+    ['commas in a .tsv', 'a.tsv', CSV],
+    ['a title and blank rows', 'a.csv', `新闻样本,\n\n类别,内容\n,\n${CSV.replaceAll('\n', '\n \n')}`],
+    ['a repeated header', 'a.csv', `label,text\nlabel,text\n${CSV}`],
+    ['every cell quoted', 'a.tsv', `"label"\t"text"\n${lines((row) => `"${row.label}"\t"${row.text}"`)}`],
+    ['JSON Lines', 'a.jsonl', `\n${lines((row, id) => JSON.stringify({ id, tags: [], ...row }))}`],
+    ['GB18030', 'a.csv', gb18030(`类别,内容\n${CSV}`), { encoding: 'GBK' }],
+    ['UTF-16', 'a.txt', Buffer.from(`\uFEFF类别\t内容\n${TSV}`, 'utf16le'), { encoding: 'utf-16' }],
+    ['named columns', 'a.csv', `甲,Yi\n${CSV}`, { label: '甲', text: 'yi' }],
+    ['numbered columns', 'a.csv', `类别,标题,内容\n${lines((r) => `${r.label},${r.text},略`)}`, { text: 2 }],
+  ])('reads %s', async (_, name, content, options = {}) => {
+    expect(await rowsOf(name, content, options)).toEqual(ROWS);
+  });
+
+  test('says which columns it took', async () => {
+    const reporter = recordingReporter();
+    await rowsOf('a.csv', `类别,标题\n${CSV}`, {}, reporter);
+    expect(reporter.infos.join()).toContain('texts from column "标题", labels from column "类别"');
+  });
+
+  test.each([
+    ['a.tsv', 'a\t"开头有引号\nb\t结尾有引号"', ['"开头有引号', '结尾有引号"']],
+    ['a.tsv', 'a\t"整句引用"\nb\t平常的话', ['"整句引用"', '平常的话']],
+    ['a.tsv', 'a\t"引用"之后\nb\t5" 屏幕', ['"引用"之后', '5" 屏幕']],
+    ['a.tsv', 'a\t"一,""二""\t三\n四"\nb\t平常的话', ['一,"二"\t三\n四', '平常的话']],
+    ['a.csv', 'a,5" 屏幕\nb,"引用"之后', ['5" 屏幕', '"引用"之后']],
+    ['a.csv', 'a,\nb,文字', ['', '文字']],
+  ])('reads the texts of %s %j', async (name, body, texts) => {
+    const rows = await rowsOf(name, `label${name === 'a.csv' ? ',' : '\t'}text\n${body}\n`);
+    expect(rows.map((row) => row.text)).toEqual(texts);
+  });
+
+  test('does not take a class with the name of a column for a header', async () => {
+    expect(await rowsOf('a.csv', CSV.replaceAll('体育', '内容'))).toHaveLength(4);
+  });
+
+  test.each([
+    ['a.csv', 'label,text\na,"两\n行"\nb,一,二\n', /a\.csv:4: expected 2 cells but found 3/],
+    ['a.tsv', `label\ttext\n${TSV}只有一格\n`, /a\.tsv:6: expected 2 cells but found 1/],
+    ['a.csv', `label,text\n\n,没有标签\n${CSV}`, /a\.csv:3: this row has no label/],
+    ['a.csv', `label,text\na,"未闭合\n${CSV}`, /a\.csv:2: a quotation mark/],
+    ['a.csv', `label,text\na,"未闭合\n${CSV}b,"引用"之后\n`, /a\.csv:2: a quotation mark/],
+    ['a.csv', '类别,标题,内容\na,b,c\n', /set data\.text to one of "标题", "内容"/],
+    ['a.csv', lines((row) => `${row.label},${row.text},${row.label}类`), /set data\.label to one of 1, 3/],
+    ['a.csv', `甲,乙\n${CSV}`, /a\.csv:1: .* may be a header; set data\.label/],
+    ['a.csv', `label,text\n${CSV}`, /did you mean "text"/, { text: 'txt' }],
+    ['a.csv', CSV, /data\.text is 3, but the last column is 2/, { text: 3 }],
+    ['a.csv', CSV, /same column/, { text: 1, label: 1 }],
+    ['a.csv', gb18030(CSV), /not utf-8 text; set data\.encoding \(gb18030/],
+    ['a.csv', Buffer.from('label,text\na,b\n', 'utf16le'), /NUL.*data\.encoding/],
+    ['a.csv', CSV, /unknown encoding "ansi"/, { encoding: 'ansi' }],
+    ['a.csv', 'label,text\na,\n', /column "text" is empty/],
+    ['a.csv', 'label,text\n', /holds no rows/],
+    ['a.txt', lines((row) => row.text), /no column of labels/],
+    ['a.csv', `${'a,'.repeat(1000)}a\n`, /over 1000 columns/],
+    ['a.jsonl', '{"text":"a","label":1}\n{"text":', /a\.jsonl:2: not JSON/],
+    ['a.jsonl', '{"text":"a","label":1}\n{"text":"b"}', /a\.jsonl:2: this row has no label/],
+    ['a.jsonl', '{"text":"a","label":["x"]}', /a\.jsonl:1: the label is a list/],
+    ['a.xlsx', 'PK', /\.xlsx files cannot be read/],
+    ['a.json', '[{"text":"a"}]', /JSON files cannot be read/],
+    ['a.txt', '__label__a 文字', /fastText files cannot be read/],
+  ])('refuses %s, case %#', async (name, content, message, options = {}) => {
+    const error = await rowsOf(name, content, options).catch((caught) => caught);
+    expect(error).toBeInstanceOf(UserError);
+    expect(error.message).toMatch(message);
+  });
+
+  test('refuses a missing file, a folder and a huge file', async () => {
+    const folder = scratchFolder();
+    await expect(readRows(`${folder}/none.csv`, {}, silentReporter)).rejects.toThrow(/no such file/);
+    await expect(readRows(folder, {}, silentReporter)).rejects.toThrow(/is a folder/);
+    const huge = fileWith('a.csv', '');
+    truncateSync(huge, 257 * 2 ** 20);
+    await expect(readRows(huge, {}, silentReporter)).rejects.toThrow(/limit of 256 MB/);
+  });
+
+  test('gives back any rows written as CSV or JSON Lines', async () => {
+    const text = fc.string({ unit: fc.constantFrom(...'文𠮷a1 ,;|"\t\n\\') }).map((value) => value.trim());
+    const label = fc.constantFrom('__proto__', 'constructor', '1', '甲,乙');
+    const rows = fc.array(fc.record({ text, label }, { noNullPrototype: true }), { minLength: 1 });
+    const quote = (cell) => `"${cell.replaceAll('"', '""')}"`;
+    await fc.assert(
+      fc.asyncProperty(rows, fc.constantFrom(',', ';'), async (written, separator) => {
+        fc.pre(written.some((row) => row.text !== ''));
+        const body = written.map((row) => quote(row.text) + separator + quote(row.label)).join('\r\n');
+        expect(await rowsOf('a.csv', `text${separator}label\n${body}`)).toEqual(written);
+        expect(await rowsOf('a.jsonl', written.map((row) => JSON.stringify(row)).join('\n'))).toEqual(written);
+      }),
+      { seed: 1, numRuns: 100 },
+    );
+  });
+
+  test('answers any content with rows or a UserError', async () => {
+    const content = fc.string({ unit: fc.constantFrom('text', 'label', ...'文1 ,;"\t\n{'), maxLength: 30 });
+    await fc.assert(
+      fc.asyncProperty(content, fc.constantFrom(rowsOf, textsOf), async (source, read) => {
+        const result = await read('a.csv', source).catch((error) => error);
+        expect(Array.isArray(result) || result instanceof UserError).toBe(true);
+      }),
+      { seed: 1, numRuns: 300 },
+    );
+  });
+});
+
+describe('readTexts', () => {
+  test.each([
+    ['a.txt', '标题\n\n一,"二\n', ['标题', '', '一,"二']],
+    ['a.txt', '类别\t内容\n甲\t一\n', ['一']],
+    ['a.csv', '\ntext\n一\n\n"二,三"\n', ['一', '', '二,三']],
+    ['a.csv', 'label,text\n,一\n,\n甲,\n', ['一', '', '']],
+    ['a.csv', '第一句\n第二句\n', ['第一句', '第二句']],
+    ['a.tsv', 'text\n一,二\n三,四\n', ['一,二', '三,四']],
+    ['a.tsv', TSV, ROWS.map((row) => row.text)],
+    ['a.jsonl', '{"text":"一"}\n\n{"text":null}\n', ['一', '', '']],
+    ['a.csv', '', []],
+  ])('reads %s %j', async (name, content, texts) => {
+    expect(await textsOf(name, content)).toEqual(texts);
+  });
+
+  test('needs no label column, even if one is set', async () => {
+    expect(await textsOf('a.csv', '导出\n\n留言\n你好\n', { text: '留言', label: '部门' })).toEqual(['你好']);
+  });
+
+  test('names a row that a comma has cut', async () => {
+    await expect(textsOf('a.csv', 'text\n一\n二,三\n')).rejects.toThrow(/a\.csv:3: expected 1/);
+  });
+});
