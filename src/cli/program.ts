@@ -57,7 +57,8 @@ async function dispatch(argv: string[]): Promise<number> {
     });
   if ('commands' in target) return runGroup(parser, target);
   // yargs would take a last word "help", which may be a text to label, for the flag.
-  if (!rest.includes('--help') && !rest.includes('-h')) parser.help(false);
+  const firstOf = rest.find((word) => ['--help', '-h', '--'].includes(word));
+  if (firstOf === undefined || firstOf === '--') parser.help(false);
   return runCommand(parser, target, path);
 }
 

@@ -106,7 +106,8 @@ async function readText(path: string): Promise<string> {
     throw new UserError(`${shorten(path)}: over ${MAX_BYTES / 1024} KiB, too large for a config; data goes in --data`);
   }
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path));
+    // The parser does not end a line at a lone CR, so a first comment would swallow the file.
+    return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path)).replace(/\r\n?/g, '\n');
   } catch (error) {
     const isUndecodable = errorCode(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA';
     const problem = isUndecodable ? 'not UTF-8 text; save it as UTF-8' : `cannot be read (${errorMessage(error)})`;

@@ -70,7 +70,7 @@ export function parseYaml(text: string, at: (line: number) => string): ParsedYam
 export function findSlip(text: string): { line: number; advice: string } | undefined {
   // Inside braces, as in JSON, white space is free.
   if (text.startsWith('{')) return undefined;
-  for (const [index, content] of text.split(/\r?\n/).entries()) {
+  for (const [index, content] of text.split('\n').entries()) {
     const slip = SLIPS.find(([pattern]) => pattern.test(content));
     if (slip) return { line: index + 1, advice: slip[1] };
   }

@@ -54,6 +54,7 @@ describe('a config', () => {
   test.each([
     '\ufeffseed: 3\r\ntraining:\r\n  epochs: 3\r\n',
     'seed:\t3\ntraining.epochs: 3 # 备注：三轮',
+    '# a comment\rseed: 3\rtraining:\r  epochs: 3\r',
     'seed: &n 3\ntraining: {epochs: *n}',
     '{\n\t"seed": 3,\n\t"training": {"epochs": 3}\n}',
   ])('reads %j', async (text) => expect(await load(text)).toMatchObject({ seed: 3, training: { epochs: 3 } }));
