@@ -22,9 +22,10 @@ const bertSettings = z.strictObject({
 });
 
 const learnedSettings = z.strictObject({
-  type: z.literal('learned').describe('A table of vectors trained with the model. It needs no download.'),
+  type: z
+    .literal('learned')
+    .describe('A table trained with the model, of words or (`text.unit: token`) characters. It needs no download.'),
   width: z.int().min(1).max(4096).default(128).describe('Numbers in each vector.'),
-  tokens: z.enum(['characters', 'words']).default('characters').describe('What gets a vector of its own.'),
   minCount: z.int().min(1).default(2).describe('Tokens seen less often in training share one vector.'),
   maxVocabulary: z.int().min(1).max(1_000_000).default(50_000).describe('Keep at most this many frequent tokens.'),
   maxTokens: z.int().min(1).max(8192).default(128).describe('A longer text keeps its first tokens.'),

@@ -1,8 +1,15 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { mkdir, open, rename, rm } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+
+/** The folder for what can be made again. */
+export function cacheRoot(): string {
+  const { ACBILSTM_CACHE, XDG_CACHE_HOME } = process.env;
+  return resolve(ACBILSTM_CACHE || join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'acbilstm'));
+}
 
 export function sha256(content: string | Uint8Array): string {
   return createHash('sha256').update(content).digest('hex');

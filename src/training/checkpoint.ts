@@ -6,13 +6,12 @@ import { z } from 'zod';
 import { errorCode, errorMessage, UserError } from '../support/errors.js';
 import { sha256, writeSynced } from '../support/files.js';
 import type { Reporter } from '../support/reporter.js';
+import { BEST_WEIGHTS, WEIGHTS } from './checkpoint-files.js';
 
 export type CheckpointFiles = Record<string, string | Uint8Array>;
 
 export const BEST = 'best';
 const MANIFEST = 'manifest.json';
-const WEIGHTS = 'weights.safetensors';
-const BEST_WEIGHTS = 'best.safetensors';
 const FORMAT_VERSION = 1;
 const FILE_NAME = /^\w[\w.-]*$/;
 

@@ -1,0 +1,3 @@
+extends: paper.yaml
+data:
+  corpus: sogou

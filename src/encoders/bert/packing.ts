@@ -1,0 +1,59 @@
+/** The texts of one call to BERT. */
+export interface Pack {
+  /** T: tokens in a row. */
+  length: number;
+  /** B rows, each a list of indices of texts. Some may be empty. */
+  rows: number[][];
+}
+
+/** Enough rows for the matrix products to run at full speed, few enough for the activations to stay in cache. */
+const TOKENS_IN_PACK = Number(process.env.TP ?? 1024);
+/** Attention costs the square of a row's length, and shorter rows are harder to fill. */
+const USUAL_LENGTH = Number(process.env.UL ?? 64);
+const SHORTEST_LENGTH = 16;
+
+function powerOfTwoAbove(count: number): number {
+  return 2 ** Math.ceil(Math.log2(count));
+}
+
+/** Waiting texts, by length. */
+type Queues = number[][];
+
+/** Takes the longest text, then those that leave the least room, preferring long ones (subset sum). */
+function takeRow(queues: Queues, length: number): number[] {
+  const row = [queues[queues.length - 1].pop() as number];
+  const room = length - (queues.length - 1);
+  // The length of the last text in some choice with that total.
+  const lastOf = new Int32Array(room + 1);
+  for (let size = Math.min(room, queues.length - 1); size > 0 && lastOf[room] === 0; size--) {
+    for (let copy = 0; copy < queues[size].length && (copy + 1) * size <= room; copy++) {
+      for (let total = room; total >= size; total--) {
+        if (lastOf[total] === 0 && (total === size || lastOf[total - size] > 0)) lastOf[total] = size;
+      }
+    }
+  }
+  for (let total = lastOf.findLastIndex((size) => size > 0); total > 0; total -= lastOf[total]) {
+    row.push(queues[lastOf[total]].pop() as number);
+  }
+  while (queues.at(-1)?.length === 0) queues.pop();
+  return row;
+}
+
+/**
+ * Packs texts of these token counts (each at least 1) into a few shapes. Each pack depends only on the texts that are
+ * left, so a pass that starts again without the texts of its first packs makes the same later ones.
+ */
+export function* packTexts(lengths: number[]): Generator<Pack> {
+  const longest = lengths.reduce((a, b) => Math.max(a, b), -1);
+  const queues: Queues = Array.from({ length: longest + 1 }, () => []);
+  for (const [text, length] of lengths.entries()) queues[length].push(text);
+  let tokensLeft = lengths.reduce((a, b) => a + b, 0);
+  while (queues.length > 0) {
+    const length = powerOfTwoAbove(Math.max(queues.length - 1, Math.min(tokensLeft, USUAL_LENGTH), SHORTEST_LENGTH));
+    const rows: number[][] = [];
+    do rows.push(takeRow(queues, length));
+    while (queues.length > 0 && rows.length * length < TOKENS_IN_PACK);
+    for (const text of rows.flat()) tokensLeft -= lengths[text];
+    yield { length, rows: Array.from({ length: powerOfTwoAbove(rows.length) }, (_, index) => rows[index] ?? []) };
+  }
+}

@@ -1,0 +1,65 @@
+import { existsSync } from 'node:fs';
+import { readdir, readFile, rm, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { cacheRoot } from '../support/files.js';
+import { tryLock } from '../support/lock.js';
+import { silentReporter } from '../support/reporter.js';
+import { SHARD_SUFFIX, Shard } from './cache-shard.js';
+
+/** Names the encoder of a cache folder. Every use writes it again, so its date is that of the last use. */
+export const LABEL_FILE = 'encoder.txt';
+export const LOCK_FILE = '.lock';
+
+const DAY_MILLISECONDS = 86_400_000;
+
+export interface CacheEntry {
+  encoder: string;
+  folder: string;
+  texts: number;
+  bytes: number;
+  /** ISO 8601. */
+  lastUsed: string;
+}
+
+async function describe(folder: string): Promise<CacheEntry> {
+  const label = join(folder, LABEL_FILE);
+  const lastUsed = (await stat(label)).mtime.toISOString();
+  const entry = { encoder: (await readFile(label, 'utf8')).trim(), folder, texts: 0, bytes: 0, lastUsed };
+  for (const name of (await readdir(folder)).filter((name) => name.endsWith(SHARD_SUFFIX))) {
+    const shard = new Shard(join(folder, name));
+    entry.texts += shard.entries()?.length ?? 0;
+    entry.bytes += (await stat(shard.path)).size;
+    shard.close();
+  }
+  return entry;
+}
+
+/** One entry for each encoder that has vectors on disk. Other folders under the root are not ours. */
+export async function listCache(): Promise<{ folder: string; entries: CacheEntry[] }> {
+  const root = cacheRoot();
+  const names = existsSync(root) ? await readdir(root) : [];
+  const ours = names.filter((name) => /^[0-9a-f]{32}$/.test(name) && existsSync(join(root, name, LABEL_FILE)));
+  return { folder: root, entries: await Promise.all(ours.sort().map((name) => describe(join(root, name)))) };
+}
+
+/** Removes the vectors of encoders that have not been used for so long, except those being written now. */
+export async function pruneCache({
+  olderThanDays,
+}: {
+  olderThanDays: number;
+}): Promise<{ removed: number; bytes: number }> {
+  const result = { removed: 0, bytes: 0 };
+  for (const { folder, bytes, lastUsed } of (await listCache()).entries) {
+    if (olderThanDays > 0 && Date.now() - Date.parse(lastUsed) < olderThanDays * DAY_MILLISECONDS) continue;
+    const lock = await tryLock(join(folder, LOCK_FILE), silentReporter);
+    if (!lock) continue;
+    try {
+      for (const name of await readdir(folder)) if (name !== LOCK_FILE) await rm(join(folder, name));
+    } finally {
+      await lock.release();
+    }
+    result.removed += 1;
+    result.bytes += bytes;
+  }
+  return result;
+}

@@ -1,0 +1,83 @@
+// A shard is one file of the feature cache, little-endian:
+//   the number of texts (u32), and for each its key (16 bytes) and its number of values (u32);
+//   all values in half precision; the CRC-32 of all that.
+// Its name is the hash of that index, so a pass that is repeated writes the same file.
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { crc32 } from 'node:zlib';
+import { bytesOf } from '../support/arrays.js';
+import { sha256, writeAtomically } from '../support/files.js';
+
+export const SHARD_SUFFIX = '.shard';
+const KEY_BYTES = 16;
+const ENTRY_BYTES = KEY_BYTES + 4;
+
+export interface ShardEntry {
+  key: string;
+  /** In bytes. */
+  offset: number;
+  values: number;
+}
+
+export function keyOf(content: string | Uint8Array): string {
+  return sha256(content).slice(0, 2 * KEY_BYTES);
+}
+
+export async function writeShard(folder: string, texts: [key: string, vectors: Uint16Array][]): Promise<void> {
+  const index = Buffer.alloc(4 + texts.length * ENTRY_BYTES);
+  let at = index.writeUInt32LE(texts.length);
+  for (const [key, vectors] of texts) at = index.writeUInt32LE(vectors.length, at + index.write(key, at, 'hex'));
+  const content = Buffer.concat([index, ...texts.map(([, vectors]) => bytesOf(vectors)), Buffer.alloc(4)]);
+  content.writeUInt32LE(crc32(content.subarray(0, -4)), content.length - 4);
+  await writeAtomically(join(folder, keyOf(index) + SHARD_SUFFIX), content);
+}
+
+/** An open shard. Reads are synchronous: they are small, and nearly always served from memory by the system. */
+export class Shard {
+  private readonly descriptor: number;
+  private readonly size: number;
+
+  constructor(readonly path: string) {
+    this.descriptor = openSync(path, 'r');
+    this.size = fstatSync(this.descriptor).size;
+  }
+
+  /** Undefined if the index is damaged. */
+  entries(): ShardEntry[] | undefined {
+    const count = this.readInto(Buffer.alloc(4), 0).readUInt32LE();
+    let offset = 4 + count * ENTRY_BYTES;
+    if (offset > this.size) return undefined;
+    const index = this.readInto(Buffer.alloc(offset), 0);
+    if (keyOf(index) + SHARD_SUFFIX !== basename(this.path)) return undefined;
+    return Array.from({ length: count }, (_, text) => {
+      const at = 4 + text * ENTRY_BYTES;
+      const entry = {
+        key: index.toString('hex', at, at + KEY_BYTES),
+        offset,
+        values: index.readUInt32LE(at + KEY_BYTES),
+      };
+      offset += 2 * entry.values;
+      return entry;
+    });
+  }
+
+  /** Reads the whole file to check it. */
+  isIntact(): boolean {
+    const end = this.size - 4;
+    const piece = Buffer.alloc(1 << 18);
+    let checksum = 0;
+    for (let at = 0; at < end; at += piece.length) {
+      checksum = crc32(this.readInto(piece.subarray(0, end - at), at), checksum);
+    }
+    return checksum === this.readInto(Buffer.alloc(4), end).readUInt32LE();
+  }
+
+  readInto<View extends NodeJS.ArrayBufferView>(view: View, offset: number): View {
+    readSync(this.descriptor, view, 0, view.byteLength, offset);
+    return view;
+  }
+
+  close(): void {
+    closeSync(this.descriptor);
+  }
+}

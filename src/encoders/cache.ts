@@ -1,0 +1,139 @@
+import { readdir, rm, statfs } from 'node:fs/promises';
+import { join } from 'node:path';
+import { bytesOf } from '../support/arrays.js';
+import { errorCode, errorMessage, InterruptedError, UserError } from '../support/errors.js';
+import { cacheRoot, PARTIAL_SUFFIX, writeAtomically } from '../support/files.js';
+import { withLock } from '../support/lock.js';
+import type { Reporter } from '../support/reporter.js';
+import { LABEL_FILE, LOCK_FILE } from './cache-admin.js';
+import { keyOf, SHARD_SUFFIX, Shard, type ShardEntry, writeShard } from './cache-shard.js';
+import type { Context, Example } from './encoder.js';
+import type { TokenVectors } from './pooling.js';
+
+/** An encoder, as the cache sees it. */
+export interface Cacheable {
+  /** For people. */
+  label: string;
+  /** All that the vectors depend on besides the token ids. */
+  identity: object;
+  width: number;
+  /** Yields groups of [index, vectors]. Without the texts of its first groups, it yields the same later ones. */
+  encode(texts: Int32Array[]): AsyncIterable<[number, Uint16Array][]>;
+}
+
+/** A few seconds of work on a CPU, which is the most that an interruption loses. */
+const TOKENS_IN_SHARD = 8000;
+const CACHE_FORMAT = 1;
+const DISK_ERRORS = ['ENOSPC', 'EDQUOT', 'EFBIG', 'EACCES', 'EPERM', 'EROFS', 'ENOTDIR', 'EEXIST'];
+const CURE =
+  'Free some space (see "acbilstm cache list"), or set ACBILSTM_CACHE to another folder that you can write to.';
+
+/** Where the wanted texts are in one encoder's folder. */
+class Index {
+  readonly places = new Map<string, ShardEntry & { shard: Shard }>();
+  private readonly shards: Shard[] = [];
+  private readonly seen = new Set<string>();
+
+  constructor(
+    readonly folder: string,
+    private readonly wanted: Map<string, Int32Array>,
+    private readonly reporter: Reporter,
+  ) {}
+
+  /** Takes in new shards, removes damaged ones, and returns the texts that are still missing, in a fixed order. */
+  async refresh(): Promise<[string, Int32Array][]> {
+    for (const name of (await readdir(this.folder)).sort()) {
+      if (!name.endsWith(SHARD_SUFFIX) || this.seen.has(name)) continue;
+      const shard = new Shard(join(this.folder, name));
+      const useful = shard.entries()?.filter(({ key }) => this.wanted.has(key) && !this.places.has(key));
+      if (useful?.length && shard.isIntact()) {
+        for (const entry of useful) this.places.set(entry.key, { ...entry, shard });
+        this.shards.push(shard);
+        this.seen.add(name);
+        continue;
+      }
+      shard.close();
+      if (useful?.length === 0) continue;
+      this.reporter.warn(`The cached vectors in ${shard.path} are damaged. They are made again as needed.`);
+      await rm(shard.path, { force: true });
+    }
+    return [...this.wanted].filter(([key]) => !this.places.has(key)).sort(([a], [b]) => (a < b ? -1 : 1));
+  }
+
+  close(): void {
+    for (const shard of this.shards.splice(0)) shard.close();
+  }
+}
+
+async function checkSpace(folder: string, needed: number): Promise<void> {
+  const { bavail, bsize } = await statfs(folder);
+  if (bavail * bsize >= needed) return;
+  const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;
+  throw new UserError(
+    `The vectors need ${megabytes(needed)} in ${folder}, which has ${megabytes(bavail * bsize)} free. ${CURE}`,
+  );
+}
+
+/** Encodes what the index lacks. The caller holds the folder's lock. */
+async function fill(index: Index, encoder: Cacheable, { reporter, signal }: Context): Promise<void> {
+  const { folder } = index;
+  for (const name of await readdir(folder)) {
+    if (name.includes(SHARD_SUFFIX) && name.endsWith(PARTIAL_SUFFIX)) await rm(join(folder, name));
+  }
+  const missing = await index.refresh();
+  if (missing.length === 0) return;
+  const tokens = missing.reduce((sum, [, ids]) => sum + ids.length, 0);
+  await checkSpace(folder, 2 * tokens * encoder.width);
+  reporter.info(`Encoding ${missing.length} texts with ${encoder.label}; ${index.places.size} are cached.`);
+  const task = reporter.task('Encoding', tokens, 'tokens');
+  let pending: [string, Uint16Array][] = [];
+  let pendingTokens = 0;
+  try {
+    for await (const group of encoder.encode(missing.map(([, ids]) => ids))) {
+      const groupTokens = group.reduce((sum, [text]) => sum + missing[text][1].length, 0);
+      for (const [text, vectors] of group) pending.push([missing[text][0], vectors]);
+      pendingTokens += groupTokens;
+      task.advance(groupTokens);
+      if (pendingTokens < TOKENS_IN_SHARD && !signal?.aborted) continue;
+      await writeShard(folder, pending);
+      [pending, pendingTokens] = [[], 0];
+      if (signal?.aborted) throw new InterruptedError('Stopped while encoding. The same command continues from there.');
+    }
+    if (pending.length > 0) await writeShard(folder, pending);
+  } finally {
+    task.finish();
+  }
+  if ((await index.refresh()).length > 0)
+    throw new UserError(`Vectors written to ${folder} did not read back. ${CURE}`);
+}
+
+/** Makes sure that the disk cache has the vectors of these examples, and reads them from there. */
+export async function cachedVectors(examples: Example[], encoder: Cacheable, context: Context): Promise<TokenVectors> {
+  const folder = join(cacheRoot(), keyOf(JSON.stringify([CACHE_FORMAT, encoder.identity])));
+  const keys = new Map(examples.map((example) => [example, keyOf(bytesOf(example.ids))]));
+  const index = new Index(folder, new Map([...keys].map(([{ ids }, key]) => [key, ids])), context.reporter);
+  try {
+    await writeAtomically(join(folder, LABEL_FILE), `${encoder.label}\n`);
+    if ((await index.refresh()).length > 0)
+      await withLock(join(folder, LOCK_FILE), 'finish encoding', context.reporter, () => fill(index, encoder, context));
+  } catch (error) {
+    index.close();
+    if (!DISK_ERRORS.includes(errorCode(error) ?? '')) throw error;
+    throw new UserError(
+      `Cannot cache vectors in ${folder} (${errorMessage(error)}). Those already there are kept. ${CURE}`,
+      {
+        cause: error,
+      },
+    );
+  }
+  let buffer = new Uint16Array(0);
+  return {
+    read(example) {
+      const place = index.places.get(keys.get(example) ?? '');
+      if (!place) throw new Error('The vectors of this example were not prepared.');
+      if (buffer.length < place.values) buffer = new Uint16Array(place.values);
+      return place.shard.readInto(buffer.subarray(0, place.values), place.offset);
+    },
+    close: (): void => index.close(),
+  };
+}

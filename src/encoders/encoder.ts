@@ -1,0 +1,58 @@
+import type { Tensor3D } from '@tensorflow/tfjs-core';
+import type { Engine, HostTensors, Tensors } from '../engine/engine.js';
+import type { HostTensor } from '../support/arrays.js';
+import type { Random } from '../support/random.js';
+import type { Reporter } from '../support/reporter.js';
+import type { Unit } from '../text/align.js';
+import type { AnalysedText } from '../text/pipeline.js';
+import type { Encoding } from './bert/tokenizer.js';
+
+/** What long work needs from its caller. */
+export interface Context {
+  engine: Engine;
+  reporter: Reporter;
+  signal?: AbortSignal;
+}
+
+/** One text, ready for a network. It has at least one unit. */
+export interface Example {
+  ids: Int32Array;
+  units: Unit[];
+}
+
+export interface BatchShape {
+  /** T: at least the units of the longest example. */
+  length: number;
+  /** B: at least the number of examples. */
+  size: number;
+}
+
+export interface EncoderBatch {
+  inputs: HostTensors;
+  /** For an encoder with a table: the rows that this batch uses. `embed` gets them as `inputs.tableRows`. */
+  tableRows?: number[];
+}
+
+/** Builds batches of the examples that it was prepared for. */
+export interface Feed {
+  /** The arrays are valid until the next call. */
+  batch(examples: Example[], shape: BatchShape): EncoderBatch;
+  close(): void;
+}
+
+/** Turns texts into sequences of vectors: partly on the host, partly inside the network's graph. */
+export interface Encoder {
+  /** D */
+  readonly width: number;
+  /** What a checkpoint needs, besides the settings, to make the same encoder again. It is saved as JSON. */
+  readonly state: unknown;
+  /** Gives at least one token. */
+  tokenize(text: AnalysedText): Encoding;
+  /** A trainable table, [rows, D]. It stays on the host, and a step sees only the rows that it touches. */
+  initialTable?(random: Random): HostTensor<Float32Array>;
+  /** Does the costly work once for these examples. With `cache`, it is kept on disk for later runs. */
+  prepare(examples: Example[], options: { cache: boolean }): Promise<Feed>;
+  /** The weighted vectors of a batch, [T, B, D], zero at padding. */
+  embed(inputs: Tensors): Tensor3D;
+  dispose(): Promise<void>;
+}

@@ -1,0 +1,100 @@
+import * as tf from '@tensorflow/tfjs-core';
+import type { Tensors } from '../engine/engine.js';
+import { uniform } from '../nn/initialisers.js';
+import { type HostTensor, zeros } from '../support/arrays.js';
+import type { Random } from '../support/random.js';
+import type { AnalysedText } from '../text/pipeline.js';
+import type { Span } from '../text/spans.js';
+import { termOf } from '../text/words.js';
+import type { Encoding } from './bert/tokenizer.js';
+import type { BatchShape, Encoder, EncoderBatch, Example, Feed } from './encoder.js';
+import type { LearnedSettings } from './settings.js';
+
+export interface LearnedState {
+  /** Row i + 1 of the table is for entry i. Row 0 is for all other tokens. */
+  vocabulary: string[];
+}
+
+type UnitKind = 'word' | 'token';
+
+const INITIAL_DEVIATION = 0.1;
+
+/** One span for each unit, so that no vectors need averaging. It stops one past the limit. */
+function spansOf({ words }: AnalysedText, unit: UnitKind, limit: number): Span[] {
+  if (unit === 'word') return words.slice(0, limit + 1);
+  const spans: Span[] = [];
+  for (const word of words) {
+    let start = word.start;
+    for (const character of word.text) {
+      if (spans.push({ start, end: start + character.length }) > limit) return spans;
+      start += character.length;
+    }
+  }
+  return spans;
+}
+
+export function fitVocabulary(settings: LearnedSettings, unit: UnitKind, texts: AnalysedText[]): LearnedState {
+  const counts = new Map<string, number>();
+  for (const analysed of texts) {
+    for (const { start, end } of spansOf(analysed, unit, settings.maxTokens).slice(0, settings.maxTokens)) {
+      const term = termOf(analysed.text.slice(start, end));
+      counts.set(term, (counts.get(term) ?? 0) + 1);
+    }
+  }
+  const frequent = [...counts].filter(([, count]) => count >= settings.minCount);
+  frequent.sort(([termA, countA], [termB, countB]) => countB - countA || (termA < termB ? -1 : 1));
+  return { vocabulary: frequent.slice(0, settings.maxVocabulary).map(([term]) => term) };
+}
+
+function batchOf(examples: Example[], { length, size }: BatchShape): EncoderBatch {
+  const slots = { shape: [length, size], data: new Int32Array(length * size) };
+  const weights = zeros([length, size, 1]);
+  const slotOfRow = new Map<number, number>();
+  for (const [column, { ids, units }] of examples.entries()) {
+    for (const [time, { firstToken, weight }] of units.entries()) {
+      const slot = slotOfRow.get(ids[firstToken]) ?? slotOfRow.size;
+      slotOfRow.set(ids[firstToken], slot);
+      slots.data[time * size + column] = slot;
+      weights.data[time * size + column] = weight;
+    }
+  }
+  return { inputs: { slots, weights }, tableRows: [...slotOfRow.keys()] };
+}
+
+export class LearnedEncoder implements Encoder {
+  readonly width: number;
+  private readonly rows: Map<string, number>;
+
+  constructor(
+    private readonly settings: LearnedSettings,
+    private readonly unit: UnitKind,
+    readonly state: LearnedState,
+  ) {
+    this.width = settings.width;
+    this.rows = new Map(state.vocabulary.map((term, index) => [term, index + 1]));
+  }
+
+  tokenize(analysed: AnalysedText): Encoding {
+    const { maxTokens } = this.settings;
+    const all = spansOf(analysed, this.unit, maxTokens);
+    const spans = all.length > 0 ? all.slice(0, maxTokens) : [{ start: 0, end: 0 }];
+    const ids = Int32Array.from(spans, ({ start, end }) => this.rows.get(termOf(analysed.text.slice(start, end))) ?? 0);
+    return { ids, spans, isCut: all.length > maxTokens };
+  }
+
+  initialTable(random: Random): HostTensor<Float32Array> {
+    return uniform([this.rows.size + 1, this.width], INITIAL_DEVIATION, random);
+  }
+
+  async prepare(): Promise<Feed> {
+    return { batch: batchOf, close: (): void => {} };
+  }
+
+  embed({ tableRows, slots, weights }: Tensors): tf.Tensor3D {
+    // [T, B] -> [T, B, D]. The gradient of `gather` takes only a list of indices.
+    const vectors = tf.reshape(tf.gather(tableRows, tf.reshape(slots, [-1])), [slots.shape[0], -1, this.width]);
+    return tf.mul(vectors, weights);
+  }
+
+  async dispose(): Promise<void> {}
+}

@@ -1,0 +1,138 @@
+import type * as tf from '@tensorflow/tfjs-core';
+import type { HostData } from '../support/arrays.js';
+
+export type Dtype = 'float32' | 'int32' | 'int8' | 'bool';
+
+export interface ValueType {
+  shape: number[];
+  dtype: Dtype;
+}
+
+/** A tensor of a traced function: an input, a constant or the output of a node. */
+export interface Value extends ValueType {
+  id: number;
+  /** One number stands for a tensor filled with it. */
+  constant?: HostData | Uint8Array | number;
+}
+
+type NoAttrs = Record<never, never>;
+
+export type ArithmeticOp = 'Add' | 'Sub' | 'Multiply' | 'RealDiv' | 'Pow' | 'Maximum' | 'Minimum';
+export type ComparisonOp = 'Equal' | 'Greater' | 'GreaterEqual' | 'Less' | 'LessEqual' | 'LogicalAnd';
+export type UnaryOp =
+  | 'Abs'
+  | 'Erf'
+  | 'Exp'
+  | 'Gelu'
+  | 'Log'
+  | 'LogicalNot'
+  | 'Neg'
+  | 'Relu'
+  | 'Rsqrt'
+  | 'Selu'
+  | 'Sigmoid'
+  | 'Sqrt'
+  | 'Square'
+  | 'Tanh';
+
+export interface ScanAttrs {
+  /** Its inputs and outputs are the carried values, then one slice of each sequence. It may use outer values. */
+  body: Graph;
+  carried: number;
+  reverse: boolean;
+}
+
+/** Every operation that a trace can hold, by its TensorFlow.js kernel name, with its attributes. */
+export interface OpAttrs extends Record<ArithmeticOp | ComparisonOp | UnaryOp, NoAttrs> {
+  BatchMatMul: tf.BatchMatMulAttrs;
+  Cast: tf.CastAttrs;
+  Concat: tf.ConcatAttrs;
+  ExpandDims: tf.ExpandDimsAttrs;
+  GatherV2: tf.GatherV2Attrs;
+  Max: { reductionIndices: number | number[]; keepDims: boolean };
+  Mean: tf.MeanAttrs;
+  Pack: tf.PackAttrs;
+  PadV2: tf.PadV2Attrs;
+  Reshape: tf.ReshapeAttrs;
+  Reverse: tf.ReverseAttrs;
+  Select: NoAttrs;
+  Slice: tf.SliceAttrs;
+  Softmax: tf.SoftmaxAttrs;
+  SplitV: tf.SplitVAttrs;
+  Step: tf.StepAttrs;
+  Sum: tf.SumAttrs;
+  Tile: tf.TileAttrs;
+  Transpose: tf.TransposeAttrs;
+  Unpack: tf.UnpackAttrs;
+  UnsortedSegmentSum: tf.UnsortedSegmentSumAttrs;
+  // Not kernels of TensorFlow.js: primitives.ts and simplify.ts make these.
+  Attention: { heads: number };
+  BroadcastTo: { shape: number[] };
+  Int8MatMul: NoAttrs;
+  LayerNorm: { epsilon: number };
+  Linear: NoAttrs;
+  Scan: ScanAttrs;
+}
+
+export type Op = keyof OpAttrs;
+
+export interface Node<O extends Op = Op> {
+  op: O;
+  /** In the order in which TensorFlow.js names a kernel's inputs. */
+  inputs: Value[];
+  attrs: OpAttrs[O];
+  outputs: Value[];
+}
+
+export interface Graph {
+  inputs: Record<string, Value>;
+  nodes: Node[];
+  outputs: Record<string, Value>;
+}
+
+function bodyOf(node: Node): Graph | undefined {
+  return node.op === 'Scan' ? (node.attrs as ScanAttrs).body : undefined;
+}
+
+function liveNodes(graph: Graph, needed: Set<Value>): Node[] {
+  for (const output of Object.values(graph.outputs)) needed.add(output);
+  const live: Node[] = [];
+  for (const node of graph.nodes.toReversed()) {
+    if (!node.outputs.some((output) => needed.has(output))) continue;
+    for (const input of node.inputs) needed.add(input);
+    const body = bodyOf(node);
+    live.push(body ? { ...node, attrs: { ...node.attrs, body: { ...body, nodes: liveNodes(body, needed) } } } : node);
+  }
+  return live.reverse();
+}
+
+/** Drops the nodes and inputs that no output depends on. */
+export function prune(graph: Graph): Graph {
+  const needed = new Set<Value>();
+  const nodes = liveNodes(graph, needed);
+  const inputs = Object.entries(graph.inputs).filter(([, value]) => needed.has(value));
+  return { inputs: Object.fromEntries(inputs), nodes, outputs: graph.outputs };
+}
+
+export function formatType({ dtype, shape }: ValueType): string {
+  return `${dtype}[${shape}]`;
+}
+
+/** The graph as text, one line a node, for tests and debugging. */
+export function formatGraph(graph: Graph, indent = ''): string {
+  const use = (value: Value): string => {
+    if (value.constant === undefined) return `%${value.id}`;
+    return `${formatType(value)}(${typeof value.constant === 'number' ? value.constant : '…'})`;
+  };
+  const define = (value: Value): string => `%${value.id}: ${formatType(value)}`;
+  const lines = Object.entries(graph.inputs).map(([name, value]) => `${indent}${define(value)} = input ${name}`);
+  for (const node of graph.nodes) {
+    const attrs = JSON.stringify(node.attrs, (key, value) => (key === 'body' ? undefined : value));
+    const call = `${node.op}(${node.inputs.map(use).join(', ')})${attrs === '{}' ? '' : ` ${attrs}`}`;
+    lines.push(`${indent}${node.outputs.map(define).join(', ')} = ${call}`);
+    const body = bodyOf(node);
+    if (body) lines.push(formatGraph(body, `${indent}  `));
+  }
+  for (const [name, value] of Object.entries(graph.outputs)) lines.push(`${indent}output ${name} = ${use(value)}`);
+  return lines.join('\n');
+}

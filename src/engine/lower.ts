@@ -1,0 +1,57 @@
+import type { Graph, Node, Op, Value, ValueType } from './graph.js';
+import { type LoweringRule, loweringRules } from './lowering-rules.js';
+import { type OnnxGraph, OnnxWriter, serialise } from './onnx-writer.js';
+
+type Names = Map<Value, string>;
+
+function nameOf(value: Value, onnx: OnnxWriter, names: Names): string {
+  const { constant, shape, dtype } = value;
+  if (constant === undefined) {
+    const name = names.get(value);
+    if (name === undefined) throw new Error('A tensor from another trace, or from inside a scan, was used.');
+    return name;
+  }
+  if (typeof constant !== 'number') return onnx.constant(constant, shape, dtype);
+  const scalar = onnx.scalar(constant, dtype);
+  return shape.length === 0 ? scalar : onnx.op('Expand', [scalar, onnx.ints(shape)]);
+}
+
+function scanRule(names: Names): LoweringRule<'Scan'> {
+  return (onnx, inputs, { attrs: { body, carried, reverse }, outputs }) => {
+    const directions = (count: number): number[] => Array(count - carried).fill(Number(reverse));
+    const scope = onnx.freshName();
+    const attrs = {
+      body: { graph: lowerGraph(body, onnx.subgraph(), names, `${scope}.in`, `${scope}.out`) },
+      num_scan_inputs: inputs.length - carried,
+      scan_input_directions: directions(inputs.length),
+      ...(outputs.length > carried && { scan_output_directions: directions(outputs.length) }),
+    };
+    return onnx.ops('Scan', inputs, attrs, outputs.length);
+  };
+}
+
+function lowerNode<O extends Op>(node: Node<O>, onnx: OnnxWriter, names: Names): void {
+  const rule = (
+    node.op === 'Scan' ? scanRule(names) : loweringRules[node.op as Exclude<Op, 'Scan'>]
+  ) as LoweringRule<O>;
+  const inputs = node.inputs.map((input) => nameOf(input, onnx, names));
+  for (const [index, name] of [rule(onnx, inputs, node)].flat().entries()) names.set(node.outputs[index], name);
+}
+
+function lowerGraph(graph: Graph, onnx: OnnxWriter, names: Names, inputPrefix = '', outputPrefix = ''): OnnxGraph {
+  const inputs = Object.entries(graph.inputs).map(([name, value]): [string, ValueType] => {
+    names.set(value, inputPrefix + name);
+    return [inputPrefix + name, value];
+  });
+  for (const node of graph.nodes) lowerNode(node, onnx, names);
+  const outputs = Object.entries(graph.outputs).map(([name, value]): [string, ValueType] => {
+    onnx.node('Identity', [nameOf(value, onnx, names)], {}, [outputPrefix + name]);
+    return [outputPrefix + name, value];
+  });
+  return onnx.finish(inputs, outputs);
+}
+
+/** The bytes of an ONNX model. No output may have the name of an input. */
+export function lower(graph: Graph): Uint8Array {
+  return serialise(lowerGraph(graph, new OnnxWriter(), new Map()));
+}

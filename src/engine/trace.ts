@@ -1,0 +1,168 @@
+import * as tf from '@tensorflow/tfjs-core';
+import { type HostData, mapValues } from '../support/arrays.js';
+import type { Tensors } from './engine.js';
+import {
+  type Dtype,
+  formatType,
+  type Graph,
+  type Node,
+  type Op,
+  type OpAttrs,
+  prune,
+  type Value,
+  type ValueType,
+} from './graph.js';
+import { shapeRules } from './shapes.js';
+import { passedThrough } from './simplify.js';
+
+const BACKEND = 'acbilstm-trace';
+
+export interface TraceOptions {
+  /** Write a `scan` out step by step, for devices that cannot run a loop. */
+  unroll: boolean;
+}
+
+/** Collects the nodes of one function. A tensor's `dataId` is its `Value`. */
+export class Tracer {
+  private nodes: Node[] = [];
+  private nextId = 0;
+
+  constructor(readonly options: TraceOptions) {}
+
+  value({ shape, dtype }: ValueType, constant?: Value['constant']): Value {
+    return { id: this.nextId++, shape, dtype, constant };
+  }
+
+  apply<O extends Op>(op: O, inputs: Value[], attrs: OpAttrs[O]): Value[] {
+    const types = [shapeRules[op](inputs, attrs)].flat();
+    if (op === 'Reshape' && typeof inputs[0].constant === 'number') return [this.value(types[0], inputs[0].constant)];
+    const source = passedThrough(op, inputs, types);
+    if (source && tf.util.arraysEqual(source.shape, types[0].shape)) return [source];
+    if (source) return this.apply('BroadcastTo', [source], { shape: types[0].shape });
+    const outputs = types.map((type) => this.value(type));
+    this.nodes.push({ op, inputs, attrs, outputs });
+    return outputs;
+  }
+
+  /** Runs `fn` on placeholders and returns what it did. Calls may nest. */
+  record(fn: (inputs: Tensors) => Tensors, types: Record<string, ValueType>): Graph {
+    const outer = this.nodes;
+    const graph: Graph = { inputs: mapValues(types, (type) => this.value(type)), nodes: [], outputs: {} };
+    this.nodes = graph.nodes;
+    try {
+      tf.tidy(() => {
+        graph.outputs = mapValues(fn(mapValues(graph.inputs, tensorOf)), valueBehind);
+      });
+    } finally {
+      this.nodes = outer;
+    }
+    return graph;
+  }
+}
+
+let active: Tracer | undefined;
+
+/** The tracer, while a function is being traced. */
+export function activeTracer(): Tracer | undefined {
+  return active;
+}
+
+function tracer(): Tracer {
+  if (!active) throw new Error('A tensor was made outside a compiled function, where no backend can compute it.');
+  return active;
+}
+
+export function valueBehind(tensor: tf.TensorInfo): Value {
+  return tensor.dataId as Value;
+}
+
+function infoOf(value: Value): tf.TensorInfo {
+  // TensorFlow.js has no 8-bit type. Only Int8MatMul reads such a value.
+  return { dataId: value, shape: value.shape, dtype: value.dtype === 'int8' ? 'int32' : value.dtype };
+}
+
+export function tensorOf(value: Value): tf.Tensor {
+  return tf.engine().makeTensorFromTensorInfo(infoOf(value));
+}
+
+class TraceBackend extends tf.KernelBackend {
+  override write(values: tf.backend_util.BackendValues, shape: number[], dtype: tf.DataType): Value {
+    const data = values as HostData | Uint8Array;
+    let isUniform = data.length > 0;
+    for (let index = 1; isUniform && index < data.length; index++) isUniform = data[index] === data[0];
+    return tracer().value({ shape, dtype: dtype as Dtype }, isUniform ? data[0] : data);
+  }
+  override readSync(): never {
+    throw new Error('A traced tensor has no values to read. Return it from the function instead.');
+  }
+  override read(): never {
+    return this.readSync();
+  }
+  /** A value may be behind several tensors, and is left to the garbage collector. */
+  override disposeData(): boolean {
+    return false;
+  }
+  override incRef(): void {}
+  override numDataIds(): number {
+    return 0;
+  }
+  override floatPrecision(): 32 {
+    return 32;
+  }
+  override memory(): { unreliable: boolean } {
+    return { unreliable: true };
+  }
+  override dispose(): void {}
+}
+
+function runKernel(name: string, inputs: Value[], attrs: object): Value[] {
+  switch (name) {
+    case 'Identity':
+      return inputs;
+    case 'ZerosLike':
+    case 'OnesLike':
+      return [tracer().value(inputs[0], name === 'OnesLike' ? 1 : 0)];
+    case 'Fill': {
+      const { shape, value, dtype } = attrs as tf.FillAttrs;
+      return [tracer().value({ shape, dtype: dtype as Dtype }, value as number)];
+    }
+  }
+  if (name in shapeRules) return tracer().apply(name as Op, inputs, attrs);
+  throw new Error(`The operation ${name}(${inputs.map(formatType).join(', ')}) has no lowering rule.`);
+}
+
+function registerBackend(): void {
+  tf.registerBackend(BACKEND, () => new TraceBackend(), -1);
+  // TensorFlow.js exports each kernel's name as a constant of that name.
+  const kernelNames = Object.entries(tf).flatMap(([key, value]) => (key === value ? [key] : []));
+  for (const kernelName of kernelNames) {
+    tf.registerKernel({
+      kernelName,
+      backendName: BACKEND,
+      kernelFunc: ({ inputs, attrs }): tf.TensorInfo | tf.TensorInfo[] => {
+        const values = Object.values(inputs).flatMap((input) => (input ? [valueBehind(input)] : []));
+        const outputs = runKernel(kernelName, values, attrs ?? {}).map(infoOf);
+        return kernelName === 'SplitV' || kernelName === 'Unpack' ? outputs : outputs[0];
+      },
+    });
+  }
+}
+
+/** Turns a TensorFlow.js function, with any gradients that it takes, into a graph for inputs of these types. */
+export function trace(
+  fn: (inputs: Tensors) => Tensors,
+  types: Record<string, ValueType>,
+  options: TraceOptions,
+): Graph {
+  if (!tf.findBackendFactory(BACKEND)) registerBackend();
+  const previous = tf.getBackend();
+  // Switching is synchronous for a backend that starts synchronously or has already started.
+  void tf.setBackend(BACKEND);
+  active = new Tracer(options);
+  try {
+    return prune(active.record(fn, types));
+  } finally {
+    active = undefined;
+    if (previous) void tf.setBackend(previous);
+  }
+}

@@ -1,0 +1,70 @@
+import pLimit from 'p-limit';
+import type { Context } from '../encoders/encoder.js';
+import type { Engine, Store } from '../engine/engine.js';
+import type { HostTensor, Weights } from '../support/arrays.js';
+import { decodeSafetensors } from '../support/safetensors.js';
+import { NETWORK, readJson, WEIGHTS } from '../training/checkpoint-files.js';
+import { chunks } from './batches.js';
+import type { Classifier } from './classifier.js';
+import { Network, type NetworkSettings, type Predictor } from './network.js';
+import { TABLE } from './table.js';
+
+/** Bounds the vectors held in memory: about 30 MB for titles. */
+const UNCACHED_TEXTS_AT_ONCE = 1024;
+
+/** A network with trained weights. */
+export class NetworkClassifier implements Classifier {
+  readonly labels: string[];
+  private readonly predict: Predictor;
+  /** Calls take turns, since they share buffers and the encoder's weights. */
+  private readonly inTurn = pLimit(1);
+  private isDisposed = false;
+
+  private constructor(
+    private readonly network: Network,
+    private readonly store: Store,
+    private readonly table: HostTensor<Float32Array> | undefined,
+  ) {
+    this.labels = network.labels;
+    this.predict = network.predictor(store);
+  }
+
+  static async create(network: Network, weights: Weights, engine: Engine): Promise<NetworkClassifier> {
+    const { [TABLE]: table, ...dense } = weights;
+    return new NetworkClassifier(network, await engine.store(dense), table);
+  }
+
+  static async load(
+    settings: NetworkSettings,
+    files: Record<string, Uint8Array>,
+    context: Context,
+  ): Promise<NetworkClassifier> {
+    const network = await Network.restore(settings, readJson(files, NETWORK), context);
+    return NetworkClassifier.create(network, decodeSafetensors(files[WEIGHTS], WEIGHTS), context.engine);
+  }
+
+  probabilities(texts: string[], { cache }: { cache: boolean }): Promise<Float32Array[]> {
+    return this.inTurn(async () => {
+      if (this.isDisposed) throw new Error('This classifier has been disposed.');
+      const rows: Float32Array[][] = [];
+      const examples = this.network.examples(texts);
+      for (const part of cache ? [examples] : chunks(examples, UNCACHED_TEXTS_AT_ONCE)) {
+        const feed = await this.network.encoder.prepare(part, { cache });
+        try {
+          rows.push(await this.predict(part, feed, this.table));
+        } finally {
+          feed.close();
+        }
+      }
+      return rows.flat();
+    });
+  }
+
+  dispose(): Promise<void> {
+    return this.inTurn(async () => {
+      this.isDisposed = true;
+      await this.store.dispose();
+      await this.network.encoder.dispose();
+    });
+  }
+}

@@ -1,0 +1,157 @@
+import * as tf from '@tensorflow/tfjs-core';
+import type { BatchShape, Context, Encoder, EncoderBatch, Example, Feed } from '../encoders/encoder.js';
+import { openEncoder } from '../encoders/open.js';
+import type { EncoderSettings } from '../encoders/settings.js';
+import type { Program, Store, Tensors } from '../engine/engine.js';
+import type { Model } from '../models/model.js';
+import { buildModel } from '../models/registry.js';
+import type { ModelSettings } from '../models/settings.js';
+import { type HostTensor, prefixed, sizeOf, type Weights, withPrefix, zeros } from '../support/arrays.js';
+import { randomStream } from '../support/random.js';
+import type { Reporter } from '../support/reporter.js';
+import { alignUnits } from '../text/align.js';
+import { type AnalysedText, TextPipeline, type TextPipelineState } from '../text/pipeline.js';
+import type { TextPipelineSettings } from '../text/settings.js';
+import { bucket, chunks, shortestFirst } from './batches.js';
+import { TABLE, takeRows } from './table.js';
+
+export interface NetworkSettings extends TextPipelineSettings {
+  encoder: EncoderSettings;
+  model: ModelSettings;
+}
+
+/** All that a network learnt from its training rows, but for the weights. It is saved as JSON. */
+export interface NetworkState {
+  labels: string[];
+  text: TextPipelineState;
+  encoder: unknown;
+}
+
+/** Gives one row of probabilities for each example. `table` is the encoder's, if it has one. */
+export type Predictor = (examples: Example[], feed: Feed, table?: HostTensor<Float32Array>) => Promise<Float32Array[]>;
+
+const MODEL = 'model.';
+const PREDICTION_BATCH = 64;
+
+/** The one path from a text to class scores, for training and prediction alike. It holds no weights. */
+export class Network {
+  readonly model: Model;
+
+  private constructor(
+    private readonly settings: NetworkSettings,
+    readonly labels: string[],
+    private readonly pipeline: TextPipeline,
+    readonly encoder: Encoder,
+    private readonly reporter: Reporter,
+  ) {
+    this.model = buildModel(settings.model, { width: encoder.width, classes: labels.length });
+  }
+
+  /** Fits the word weights and any vocabulary to the training texts, and returns those as examples. */
+  static async fit(
+    settings: NetworkSettings,
+    labels: string[],
+    texts: string[],
+    context: Context,
+  ): Promise<{ network: Network; examples: Example[] }> {
+    const { pipeline, analysed } = await TextPipeline.fit(settings, texts, context.reporter);
+    const encoder = await openEncoder(settings.encoder, settings.text.unit, { trainTexts: analysed }, context);
+    const network = new Network(settings, labels, pipeline, encoder, context.reporter);
+    return { network, examples: network.toExamples(analysed, 'training texts') };
+  }
+
+  static async restore(settings: NetworkSettings, state: NetworkState, context: Context): Promise<Network> {
+    const pipeline = await TextPipeline.restore(settings, state.text);
+    const encoder = await openEncoder(settings.encoder, settings.text.unit, { state: state.encoder }, context);
+    return new Network(settings, state.labels, pipeline, encoder, context.reporter);
+  }
+
+  get state(): NetworkState {
+    return { labels: this.labels, text: this.pipeline.state, encoder: this.encoder.state };
+  }
+
+  initialWeights(seed: number): Weights {
+    const weights = this.model.initialWeights((name) => randomStream(seed, MODEL + name));
+    const table = this.encoder.initialTable?.(randomStream(seed, TABLE));
+    return { ...prefixed(MODEL, weights), ...(table && { [TABLE]: table }) };
+  }
+
+  /** `what` names the texts in the report of how many were cut. */
+  examples(texts: string[], what = 'texts'): Example[] {
+    return this.toExamples(
+      texts.map((text) => this.pipeline.analyse(text)),
+      what,
+    );
+  }
+
+  /** The shape for these examples in a batch of `size`, with lengths rounded up to `perDoubling` steps. */
+  shapeOf(examples: Example[], size: number, perDoubling: number): BatchShape {
+    const longest = examples.reduce((length, { units }) => Math.max(length, units.length), this.model.minLength);
+    return { length: bucket(longest, perDoubling), size };
+  }
+
+  /** The inputs of `logits`. Spare columns are texts of one zero vector. */
+  batch(examples: Example[], shape: BatchShape, feed: Feed, table?: HostTensor<Float32Array>): EncoderBatch {
+    const { inputs, tableRows } = feed.batch(examples, shape);
+    const mask = zeros([shape.length, shape.size, 1]);
+    mask.data.fill(1, 0, shape.size);
+    for (const [column, { units }] of examples.entries()) {
+      for (let time = 1; time < units.length; time++) mask.data[time * shape.size + column] = 1;
+    }
+    if (table && tableRows) inputs.tableRows = takeRows(table, tableRows, Math.min(sizeOf(mask.shape), table.shape[0]));
+    return { inputs: { ...inputs, mask }, tableRows };
+  }
+
+  /** Gives [B, C]. A dropout applies if `inputs` has its mask, as `dropout.<name>`. */
+  logits(weights: Tensors, inputs: Tensors): tf.Tensor2D {
+    const masks = withPrefix('dropout.', inputs);
+    return this.model.forward(withPrefix(MODEL, weights), {
+      vectors: this.encoder.embed(inputs),
+      mask: inputs.mask as tf.Tensor3D,
+      dropout: (name, x) => (name in masks ? tf.mul(x, masks[name]) : x),
+    });
+  }
+
+  penalty(weights: Tensors): tf.Scalar {
+    return this.model.penalty(withPrefix(MODEL, weights));
+  }
+
+  /** Predicts with whatever weights the store holds at the time of each call. */
+  predictor(store: Store): Predictor {
+    const program: Program = store.compile((inputs, weights) => ({
+      outputs: { probabilities: tf.softmax(this.logits(weights, inputs)) },
+    }));
+    const classes = this.labels.length;
+    return async (examples, feed, table) => {
+      const size = Math.min(bucket(examples.length, 1), PREDICTION_BATCH);
+      const rows: Float32Array[] = Array(examples.length);
+      for (const indices of chunks(shortestFirst([...examples.keys()], examples), PREDICTION_BATCH)) {
+        const members = indices.map((index) => examples[index]);
+        const { probabilities } = await program(
+          this.batch(members, this.shapeOf(members, size, 2), feed, table).inputs,
+        );
+        for (const [column, index] of indices.entries()) {
+          rows[index] = probabilities.data.subarray(column * classes, (column + 1) * classes);
+        }
+      }
+      return rows;
+    };
+  }
+
+  private toExamples(texts: AnalysedText[], what: string): Example[] {
+    let cut = 0;
+    const examples = texts.map((text) => {
+      const { ids, spans, isCut } = this.encoder.tokenize(text);
+      cut += Number(isCut);
+      const units = alignUnits(text.words, spans, this.settings.text.unit);
+      // A text with no words is one zero vector.
+      return { ids, units: units.length > 0 ? units : [{ firstToken: 0, tokenCount: 1, weight: 0 }] };
+    });
+    if (cut > 0) {
+      const share = `${((100 * cut) / texts.length).toPrecision(3)}%`;
+      const limit = `${this.settings.encoder.maxTokens} tokens (encoder.maxTokens)`;
+      this.reporter.info(`${cut} of ${texts.length} ${what} (${share}) are cut to their first ${limit}.`);
+    }
+    return examples;
+  }
+}

@@ -1,0 +1,34 @@
+import type { Scalar, Tensor, Tensor2D, Tensor3D } from '@tensorflow/tfjs-core';
+import type { Tensors } from '../engine/engine.js';
+import type { Weights } from '../support/arrays.js';
+import type { Random } from '../support/random.js';
+
+export interface ModelSize {
+  /** D: numbers in each input vector. */
+  width: number;
+  /** C */
+  classes: number;
+}
+
+export interface ModelInput {
+  /** [T, B, D], zero at padding. */
+  vectors: Tensor3D;
+  /** [T, B, 1]: 1 for a real position. Real positions come first, and every text has at least one. */
+  mask: Tensor3D;
+  /** Applies the named entry of `Model.dropouts` in training, and nothing otherwise. */
+  dropout<T extends Tensor>(name: string, x: T): T;
+}
+
+/** A network from a sequence of vectors to class scores. It holds no weights and no state. */
+export interface Model {
+  /** The least T that `forward` takes. */
+  minLength: number;
+  /** Each is one mask of [B, width]. */
+  dropouts: Record<string, { rate: number; width: number }>;
+  /** `streamFor` gives each weight its own random numbers, by name. */
+  initialWeights(streamFor: (name: string) => Random): Weights;
+  /** Gives the logits, [B, C]. */
+  forward(weights: Tensors, input: ModelInput): Tensor2D;
+  /** A term added to the training loss. */
+  penalty(weights: Tensors): Scalar;
+}

@@ -1,0 +1,12 @@
+/** The names of the files in a checkpoint. docs/checkpoints.md describes each. */
+export const RECORD = 'classifier.json';
+export const NETWORK = 'network.json';
+export const WEIGHTS = 'weights.safetensors';
+export const BEST_WEIGHTS = 'best.safetensors';
+export const OPTIMIZER = 'optimizer.safetensors';
+export const PROGRESS = 'progress.json';
+
+/** The manifest's hash has vouched for the content, so it is taken to be what was written. */
+export function readJson<Content>(files: Record<string, Uint8Array>, name: string): Content {
+  return JSON.parse(new TextDecoder().decode(files[name]));
+}

@@ -1,0 +1,78 @@
+import type { Weights } from '../support/arrays.js';
+import { decodeSafetensors, encodeSafetensors } from '../support/safetensors.js';
+import type { CheckpointFiles } from './checkpoint.js';
+import { BEST_WEIGHTS, OPTIMIZER, PROGRESS, readJson, WEIGHTS } from './checkpoint-files.js';
+import type { RunFolder } from './run-folder.js';
+import type { TrainerState } from './trainer.js';
+
+export interface DevScores {
+  loss: number;
+  accuracy: number;
+  macroF1: number;
+}
+
+/** One line of `metrics.jsonl`. It holds no times, so that a resumed run writes the same log. */
+export interface EpochRecord {
+  epoch: number;
+  step: number;
+  learningRate: number;
+  /** The mean over the epoch's steps, with dropout and the L2 term. */
+  trainLoss: number;
+  dev: DevScores | null;
+}
+
+/** Where a run stands. The order of the data, the dropout masks and the rate all follow from `step`. */
+export interface Progress {
+  step: number;
+  /** Over the steps of the epoch under way. */
+  lossSum: number;
+  history: EpochRecord[];
+  /** 0 before the first epoch ends. */
+  bestEpoch: number;
+}
+
+export interface Snapshot extends TrainerState {
+  progress: Progress;
+  best: Weights | undefined;
+}
+
+export function readSnapshot(files: Record<string, Uint8Array>): Snapshot {
+  const tensors = (name: string): Weights => decodeSafetensors(files[name], name);
+  return {
+    weights: tensors(WEIGHTS),
+    optimizer: tensors(OPTIMIZER),
+    best: BEST_WEIGHTS in files ? tensors(BEST_WEIGHTS) : undefined,
+    progress: readJson<Progress>(files, PROGRESS),
+  };
+}
+
+/** Writes a run's state to its folder. Every checkpoint also gets the `common` files. */
+export class RunWriter {
+  constructor(
+    private readonly run: RunFolder,
+    private readonly common: CheckpointFiles,
+  ) {}
+
+  get folder(): string {
+    return this.run.folder;
+  }
+
+  /** A step carries a copy of the best weights, so that losing `best/` loses nothing. */
+  saveStep({ weights, optimizer, best, progress }: Snapshot): Promise<void> {
+    return this.run.saveStep(progress.step, {
+      ...this.common,
+      [WEIGHTS]: encodeSafetensors(weights),
+      [OPTIMIZER]: encodeSafetensors(optimizer),
+      [PROGRESS]: JSON.stringify(progress),
+      ...(best && { [BEST_WEIGHTS]: encodeSafetensors(best) }),
+    });
+  }
+
+  saveBest(best: Weights): Promise<void> {
+    return this.run.saveBest({ ...this.common, [WEIGHTS]: encodeSafetensors(best) });
+  }
+
+  saveLog({ history }: Progress): Promise<void> {
+    return this.run.writeFile('metrics.jsonl', history.map((record) => `${JSON.stringify(record)}\n`).join(''));
+  }
+}

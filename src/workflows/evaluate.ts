@@ -1,0 +1,63 @@
+import { fingerprint, loadDataset } from '../data/dataset.js';
+import { type Row, readRows } from '../data/table.js';
+import type { Scores } from '../evaluation/metrics.js';
+import { UserError } from '../support/errors.js';
+import { type Reporter, silentReporter } from '../support/reporter.js';
+import { suggest } from '../support/suggest.js';
+import { type LoadOptions, openSavedModel, type SavedModel } from './saved-model.js';
+import { scoreRows } from './scoring.js';
+
+export interface EvaluateOptions extends LoadOptions {
+  /** A run folder, or its `best` or `step-N` folder. */
+  checkpoint: string;
+  /** A split of the run's own data. Left out with no `data`: test, or dev if the run has no test rows. */
+  split?: 'dev' | 'test';
+  /** Another labelled file. Every row of it is scored. */
+  data?: string;
+}
+
+async function readSplit(
+  { config, record }: SavedModel,
+  wanted: EvaluateOptions['split'],
+  reporter: Reporter,
+): Promise<Row[]> {
+  const cure = 'To score another file, use --data FILE.';
+  const dataset = await loadDataset(config.data, reporter).catch((error) => {
+    if (!(error instanceof UserError)) throw error;
+    throw new UserError(
+      `${error.message}\nIf the run's data has moved, say where with --set, as in --set data.path=FILE. ${cure}`,
+    );
+  });
+  const split = wanted ?? (dataset.test.length > 0 ? 'test' : 'dev');
+  if (fingerprint(dataset[split]) !== record.fingerprints[split]) {
+    throw new UserError(`The ${split} rows have changed since training, and may now include training rows. ${cure}`);
+  }
+  if (dataset[split].length === 0) throw new UserError(`This run has no ${split} rows. ${cure}`);
+  reporter.info(`Scoring the ${split} rows.`);
+  return dataset[split];
+}
+
+/** Scores a trained model. */
+export async function evaluate(options: EvaluateOptions): Promise<Scores> {
+  const { data, split, reporter = silentReporter } = options;
+  if (data !== undefined && split !== undefined) throw new UserError('Give a split or a data file, not both.');
+  const saved = await openSavedModel(options.checkpoint, options);
+  const rows = await (data === undefined
+    ? readSplit(saved, split, reporter)
+    : readRows(data, saved.tableOptions, reporter));
+  const classifier = await saved.load();
+  try {
+    const known = new Set(classifier.labels);
+    const unknown = rows.filter(({ label }) => !known.has(label));
+    if (unknown.length > 0) {
+      const [{ label }] = unknown;
+      throw new UserError(
+        `${data}: ${unknown.length} of ${rows.length} rows have a label that the model was not trained on, such as ` +
+          `${JSON.stringify(label)}; ${suggest(label, classifier.labels)}`,
+      );
+    }
+    return (await scoreRows(classifier, rows)).scores;
+  } finally {
+    await classifier.dispose();
+  }
+}

@@ -1,0 +1,32 @@
+import type { Classifier } from '../inference/classifier.js';
+import { type Prediction, toPrediction } from '../inference/prediction.js';
+import { UserError } from '../support/errors.js';
+import { type LoadOptions, openSavedModel } from './saved-model.js';
+
+export interface TextClassifier {
+  readonly labels: string[];
+  /** One prediction for each text, in order. Calls may overlap. */
+  predict(texts: string[]): Promise<Prediction[]>;
+  /** Frees the model's memory. */
+  dispose(): Promise<void>;
+}
+
+export async function predictTexts(classifier: Classifier, texts: string[]): Promise<Prediction[]> {
+  if (!Array.isArray(texts) || texts.some((text) => typeof text !== 'string')) {
+    throw new UserError('predict takes an array of strings, as in predict(["一条新闻"]).');
+  }
+  // Training rows are trimmed as they are read.
+  const trimmed = texts.map((text) => text.trim());
+  const rows = await classifier.probabilities(trimmed, { cache: false });
+  return texts.map((text, index) => toPrediction(text, classifier.labels, rows[index]));
+}
+
+/** Opens a run folder, or its `best` or `step-N` folder, for prediction. */
+export async function loadClassifier(checkpoint: string, options: LoadOptions = {}): Promise<TextClassifier> {
+  const classifier = await (await openSavedModel(checkpoint, options)).load();
+  return {
+    labels: [...classifier.labels],
+    predict: (texts) => predictTexts(classifier, texts),
+    dispose: () => classifier.dispose(),
+  };
+}

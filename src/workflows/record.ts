@@ -1,0 +1,84 @@
+import type { Config } from '../config/schema.js';
+import { type Dataset, fingerprint } from '../data/dataset.js';
+import { UserError } from '../support/errors.js';
+import type { Reporter } from '../support/reporter.js';
+
+export const SPLITS = ['train', 'dev', 'test'] as const;
+
+/** How a checkpoint came about. */
+export interface RunRecord {
+  config: Config;
+  fingerprints: Record<(typeof SPLITS)[number], string>;
+  /** `Engine.description`. */
+  engine: string;
+}
+
+/** Settings of the machine and of where files are. The content of those files is checked by its hash. */
+const CIRCUMSTANCES = /^(engine|device|threads|data\..*|encoder\.(model|revision))$/;
+const FREE_ON_RESUME = /^(training\.saveEverySteps|text\.stopWords)$/;
+
+export function recordOf(config: Config, dataset: Dataset, engine: string): RunRecord {
+  const { train, dev, test } = dataset;
+  return {
+    config,
+    fingerprints: { train: fingerprint(train), dev: fingerprint(dev), test: fingerprint(test) },
+    engine,
+  };
+}
+
+function flatten(section: object, prefix = ''): [string, string][] {
+  return Object.entries(section).flatMap(([key, value]): [string, string][] => {
+    const isSection = typeof value === 'object' && !Array.isArray(value);
+    return isSection ? flatten(value, `${prefix}${key}.`) : [[prefix + key, JSON.stringify(value)]];
+  });
+}
+
+interface Change {
+  key: string;
+  text: string;
+}
+
+function changes(saved: Config, current: Config): Change[] {
+  const [before, after] = [new Map(flatten(saved)), new Map(flatten(current))];
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .filter((key) => before.get(key) !== after.get(key))
+    .map((key) => ({ key, text: `${key} was ${before.get(key) ?? 'unset'}, and is now ${after.get(key) ?? 'unset'}` }));
+}
+
+function list(found: Change[]): string {
+  return found.map(({ text }) => `\n  ${text}`).join('');
+}
+
+/** Refuses to continue a run as something other than it was. */
+export function checkResumable(saved: RunRecord, current: RunRecord, folder: string, reporter: Reporter): void {
+  const cure = 'To resume, put things back as they were. To start a new run, choose another folder with --out.';
+  const found = changes(saved.config, current.config);
+  const isLonger = current.config.training.epochs > saved.config.training.epochs;
+  const refused = found.filter(
+    ({ key }) => !CIRCUMSTANCES.test(key) && !FREE_ON_RESUME.test(key) && !(key === 'training.epochs' && isLonger),
+  );
+  if (refused.length > 0)
+    throw new UserError(`Cannot resume ${folder}: its settings have changed.${list(refused)}\n${cure}`);
+  const changed = SPLITS.filter((split) => saved.fingerprints[split] !== current.fingerprints[split]);
+  if (changed.length > 0) {
+    const causes = list(found.filter(({ key }) => key.startsWith('data.')));
+    throw new UserError(
+      `Cannot resume ${folder}: its data has changed (the ${changed.join(', ')} rows).${causes}\n${cure}`,
+    );
+  }
+  if (saved.engine !== current.engine) {
+    reporter.warn(
+      `This run was saved on ${saved.engine}. On ${current.engine}, its last digits may differ from an unbroken run's.`,
+    );
+  }
+}
+
+/** Refuses overrides that would make a trained model something else. */
+export function checkOverrides(saved: Config, current: Config): void {
+  const refused = changes(saved, current).filter(({ key }) => !CIRCUMSTANCES.test(key));
+  if (refused.length === 0) return;
+  throw new UserError(
+    `--set cannot change a trained model:${list(refused)}\n` +
+      'It takes engine, device, threads, encoder.model (if the folder has moved) and the data settings.',
+  );
+}

@@ -1,0 +1,43 @@
+import { loadConfig } from '../config/load.js';
+import type { Overrides } from '../config/overrides.js';
+import type { Config } from '../config/schema.js';
+import { openEngine } from '../engine/open.js';
+import type { Classifier } from '../inference/classifier.js';
+import { NetworkClassifier } from '../inference/network-classifier.js';
+import { type Reporter, silentReporter } from '../support/reporter.js';
+import { openCheckpoint } from '../training/checkpoint.js';
+import { RECORD, readJson } from '../training/checkpoint-files.js';
+import { checkOverrides, type RunRecord } from './record.js';
+
+export interface LoadOptions {
+  /** Overrides of `engine`, `device`, `threads`, `encoder.model` and the data settings. */
+  set?: Overrides;
+  reporter?: Reporter;
+}
+
+export interface SavedModel {
+  record: RunRecord;
+  /** The run's settings with the overrides, on this machine's engine. */
+  config: Config;
+  /** How to read a file other than the run's own: its columns and encoding are found anew unless overridden. */
+  tableOptions: Config['data'];
+  /** The costly part, for after the caller has checked its input. */
+  load(): Promise<Classifier>;
+}
+
+export async function openSavedModel(
+  checkpoint: string,
+  { set, reporter = silentReporter }: LoadOptions,
+): Promise<SavedModel> {
+  const { files } = await openCheckpoint(checkpoint, reporter);
+  const record = readJson<RunRecord>(files, RECORD);
+  const { engine: _engine, device: _device, threads: _threads, ...portable } = record.config;
+  const { config } = await loadConfig({ config: portable, set });
+  checkOverrides((await loadConfig({ config: portable })).config, config);
+  return {
+    record,
+    config,
+    tableOptions: (await loadConfig({ config: { ...portable, data: {} }, set })).config.data,
+    load: async () => NetworkClassifier.load(config, files, { engine: await openEngine(config, reporter), reporter }),
+  };
+}

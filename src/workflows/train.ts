@@ -1,0 +1,85 @@
+import { join, resolve } from 'node:path';
+import { type ConfigOptions, formatConfig, loadConfig } from '../config/load.js';
+import { type Dataset, loadDataset } from '../data/dataset.js';
+import { openEngine } from '../engine/open.js';
+import type { Scores } from '../evaluation/metrics.js';
+import type { Classifier } from '../inference/classifier.js';
+import { type Prediction, toPrediction } from '../inference/prediction.js';
+import { type Reporter, silentReporter } from '../support/reporter.js';
+import { RECORD, readJson } from '../training/checkpoint-files.js';
+import { fitNetwork } from '../training/fit-network.js';
+import { RunFolder } from '../training/run-folder.js';
+import { checkResumable, recordOf } from './record.js';
+import { scoreRows } from './scoring.js';
+
+export interface TrainOptions extends ConfigOptions {
+  /** The run folder. Left out: `checkpoints/<the config's name>`. */
+  out?: string;
+  /** Continue from the folder's last checkpoint, if it has one. */
+  resume?: boolean;
+  reporter?: Reporter;
+  /** On abort, the step under way ends, the run is saved, and `train` rejects with an `InterruptedError`. */
+  signal?: AbortSignal;
+}
+
+export interface TrainResult {
+  /** The run folder. */
+  checkpoint: string;
+  steps: number;
+  /** Of this call. */
+  seconds: number;
+  rows: { train: number; dev: number; test: number };
+  /** Of the best epoch's weights. Null for a split with no rows. */
+  dev: Scores | null;
+  test: Scores | null;
+  /** For the first test row, or else the first dev or training row. */
+  sample: Prediction;
+}
+
+async function assess(classifier: Classifier, dataset: Dataset): Promise<Pick<TrainResult, 'dev' | 'test' | 'sample'>> {
+  const dev = dataset.dev.length > 0 ? (await scoreRows(classifier, dataset.dev)).scores : null;
+  const test = dataset.test.length > 0 ? (await scoreRows(classifier, dataset.test)).scores : null;
+  const { text } = dataset.test[0] ?? dataset.dev[0] ?? dataset.train[0];
+  const [probabilities] = await classifier.probabilities([text], { cache: true });
+  return { dev, test, sample: toPrediction(text, classifier.labels, probabilities) };
+}
+
+/** Trains a classifier, keeps its checkpoints in a run folder, and scores the best one. */
+export async function train(options: TrainOptions = {}): Promise<TrainResult> {
+  const started = performance.now();
+  const { reporter = silentReporter, resume = false, signal } = options;
+  const { config, name } = await loadConfig(options);
+  const dataset = await loadDataset(config.data, reporter);
+  const rows = { train: dataset.train.length, dev: dataset.dev.length, test: dataset.test.length };
+  reporter.info(
+    `${dataset.labels.length} classes; ${rows.train} training, ${rows.dev} dev and ${rows.test} test rows.`,
+  );
+  const engine = await openEngine(config, reporter);
+  reporter.info(`Running on ${engine.description}.`);
+
+  const run = await RunFolder.open(resolve(options.out ?? join('checkpoints', name)), { resume }, reporter);
+  let classifier: Classifier | undefined;
+  try {
+    const record = recordOf(config, dataset, engine.description);
+    const latest = resume ? await run.latest() : undefined;
+    if (latest) checkResumable(readJson(latest.files, RECORD), record, run.folder, reporter);
+    if (resume)
+      reporter.info(latest ? `Resuming from step ${latest.step}.` : 'There is no checkpoint yet: starting afresh.');
+    await run.writeFile('config.yaml', formatConfig(config));
+
+    const target = { run, common: { [RECORD]: JSON.stringify(record, null, 2) }, resumed: latest?.files };
+    const fitted = await fitNetwork(config, dataset, target, { engine, reporter, signal });
+    classifier = fitted.classifier;
+    const results = await assess(classifier, dataset);
+    return {
+      checkpoint: run.folder,
+      steps: fitted.steps,
+      seconds: (performance.now() - started) / 1000,
+      rows,
+      ...results,
+    };
+  } finally {
+    await classifier?.dispose();
+    await run.close();
+  }
+}
