@@ -8,6 +8,7 @@ export { InterruptedError, UserError } from './support/errors.js';
 export type { Reporter, Task } from './support/reporter.js';
 export { doctor } from './workflows/doctor.js';
 export { type EvaluateOptions, evaluate } from './workflows/evaluate.js';
-export { type LoadOptions, loadClassifier, type TextClassifier } from './workflows/load-classifier.js';
+export { loadClassifier, type TextClassifier } from './workflows/load-classifier.js';
 export { type PredictFileOptions, predictFile } from './workflows/predict.js';
+export type { LoadOptions } from './workflows/saved-model.js';
 export { type TrainOptions, type TrainResult, train } from './workflows/train.js';

@@ -66,7 +66,7 @@ export async function writePredictions(
   }
   try {
     // FileHandle.writeFile streams an async iterable, which the helper's parameter type leaves out.
-    await writeAtomically(output, pieces() as never);
+    await writeAtomically(output, pieces());
   } catch (error) {
     if (hasPredictingFailed || errorCode(error) === undefined) throw error;
     const problem = `cannot be written (${errorMessage(error)}); choose another place`;

@@ -1,5 +1,5 @@
 import type * as tf from '@tensorflow/tfjs-core';
-import type { HostData } from '../support/arrays.js';
+import { type HostData, sizeOf } from '../support/arrays.js';
 
 export type Dtype = 'float32' | 'int32' | 'int8' | 'bool';
 
@@ -23,6 +23,7 @@ export type UnaryOp =
   | 'Abs'
   | 'Erf'
   | 'Exp'
+  | 'Floor'
   | 'Gelu'
   | 'Log'
   | 'LogicalNot'
@@ -112,6 +113,11 @@ export function prune(graph: Graph): Graph {
   const nodes = liveNodes(graph, needed);
   const inputs = Object.entries(graph.inputs).filter(([, value]) => needed.has(value));
   return { inputs: Object.fromEntries(inputs), nodes, outputs: graph.outputs };
+}
+
+/** The size of all the values that the graph computes. Only some of them are alive at a time. */
+export function workingBytes({ nodes }: Graph): number {
+  return nodes.flatMap((node) => node.outputs).reduce((bytes, { shape }) => bytes + 4 * sizeOf(shape), 0);
 }
 
 export function formatType({ dtype, shape }: ValueType): string {

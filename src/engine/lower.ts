@@ -43,9 +43,18 @@ function lowerGraph(graph: Graph, onnx: OnnxWriter, names: Names, inputPrefix = 
     names.set(value, inputPrefix + name);
     return [inputPrefix + name, value];
   });
-  for (const node of graph.nodes) lowerNode(node, onnx, names);
+  const outputNames = new Map(Object.entries(graph.outputs).map(([name, value]) => [value, outputPrefix + name]));
+  for (const node of graph.nodes) {
+    lowerNode(node, onnx, names);
+    // A result is written straight to its output where it can be, since an Identity copies it.
+    for (const value of node.outputs) {
+      const name = outputNames.get(value);
+      if (name && onnx.renameLatest(names.get(value) as string, name)) names.set(value, name);
+    }
+  }
   const outputs = Object.entries(graph.outputs).map(([name, value]): [string, ValueType] => {
-    onnx.node('Identity', [nameOf(value, onnx, names)], {}, [outputPrefix + name]);
+    const source = nameOf(value, onnx, names);
+    if (source !== outputPrefix + name) onnx.node('Identity', [source], {}, [outputPrefix + name]);
     return [outputPrefix + name, value];
   });
   return onnx.finish(inputs, outputs);

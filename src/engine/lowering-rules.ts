@@ -40,6 +40,7 @@ export const loweringRules: { [O in Exclude<Op, 'Scan'>]: LoweringRule<O> } = {
   Abs: direct('Abs'),
   Erf: direct('Erf'),
   Exp: direct('Exp'),
+  Floor: direct('Floor'),
   Gelu: direct('Gelu'),
   Log: direct('Log'),
   LogicalNot: direct('Not'),
@@ -139,7 +140,18 @@ export const loweringRules: { [O in Exclude<Op, 'Scan'>]: LoweringRule<O> } = {
     const product = onnx.op('com.microsoft.MatMulIntegerToFloat', [rows, kernel, one, kernelScale, middle]);
     return onnx.op('Add', [onnx.op('Mul', [product, rowScale]), bias]);
   },
-  Attention: (onnx, [query, key, value, bias], { attrs }) =>
-    onnx.op('com.microsoft.MultiHeadAttention', [query, key, value, '', '', bias], { num_heads: attrs.heads }),
+  // The softmax's sum is taken by a matrix product, which adds in order. ONNX Runtime's Softmax and fused attention
+  // add in vector lanes, so their last bits depend on where in its row a text lies, and int8 rounding amplifies that.
+  Attention: (onnx, [query, key, value, bias], { inputs, attrs: { heads } }) => {
+    const [, length, width] = inputs[0].shape;
+    const split = (x: string, perm: number[]): string =>
+      onnx.op('Transpose', [onnx.op('Reshape', [x, onnx.ints([-1, length, heads, width / heads])])], { perm });
+    const products = onnx.op('MatMul', [split(query, [0, 2, 1, 3]), swapLastAxes(onnx, split(key, [0, 2, 1, 3]), 4)]);
+    const scores = onnx.op('Add', [onnx.op('Mul', [products, onnx.scalar(Math.sqrt(heads / width))]), bias]);
+    const powers = onnx.op('Exp', [onnx.op('Sub', [scores, reduce(onnx, 'ReduceMax', scores, [3], true)])]);
+    const totals = onnx.op('MatMul', [powers, onnx.constant(Array(length).fill(1), [length, 1], 'float32')]);
+    const mixed = onnx.op('Div', [onnx.op('MatMul', [powers, split(value, [0, 2, 1, 3])]), totals]);
+    return onnx.op('Reshape', [onnx.op('Transpose', [mixed], { perm: [0, 2, 1, 3] }), onnx.ints([-1, length, width])]);
+  },
   LayerNorm: (onnx, inputs, { attrs }) => onnx.op('LayerNormalization', inputs, { epsilon: { float: attrs.epsilon } }),
 };

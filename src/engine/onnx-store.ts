@@ -1,18 +1,26 @@
 import type { InferenceSession, Tensor } from 'onnxruntime-web';
 import { type HostTensor, mapValues, prefixed, type Weights, withPrefix } from '../support/arrays.js';
 import type { HostTensors, Program, StepFunction, Store, Tensors } from './engine.js';
-import { type Dtype, formatType, type Graph, type ValueType } from './graph.js';
+import { type Dtype, formatType, type ValueType, workingBytes } from './graph.js';
 import { lower } from './lower.js';
 import type { Target } from './targets.js';
 import { trace } from './trace.js';
 
 type OrtTensors = Record<string, Tensor>;
+/** A function whose tensors carry the prefixes below, compiled for each set of types on first use. */
+type Runner = (inputs: OrtTensors) => Promise<OrtTensors>;
 
 // One graph's inputs and outputs need names of their own.
 const INPUT = 'input:';
 const STORED = 'stored:';
 const OUTPUT = 'output:';
 const UPDATE = 'update:';
+
+/**
+ * A graph that keeps its working memory between calls runs faster, but every graph keeps its own. So they do only
+ * until the sum of all their intermediate values reaches this; what they really hold is a third of that or less.
+ */
+const KEPT_WORKING_BYTES = 1.5 * 2 ** 30;
 
 function typeOf(tensor: Tensor): ValueType {
   return { shape: [...tensor.dims], dtype: tensor.type as Dtype };
@@ -22,41 +30,54 @@ function toHost(tensor: Tensor): HostTensor<Float32Array> {
   return { shape: [...tensor.dims], data: tensor.data as Float32Array };
 }
 
+const { port1: closedPort } = new MessageChannel();
+closedPort.close();
+
+/**
+ * Frees a result now, by handing its buffer to a closed port. Left to the garbage collector, each step's results
+ * would land in fresh pages, and faulting those in costs a sixth of the step.
+ */
+function free(tensor: Tensor): void {
+  if (tensor.location === 'cpu') closedPort.postMessage(null, [(tensor.data as Float32Array).buffer]);
+  tensor.dispose();
+}
+
 /** Compiles functions to ONNX graphs. Stored tensors are inputs of each graph, so all graphs share one copy. */
 export class OnnxStore implements Store {
-  private stored: OrtTensors = {};
+  private stored: OrtTensors;
+  /** The stored tensors that a graph made. The others are the caller's arrays. */
+  private readonly owned = new Set<Tensor>();
+  /** None is released early: releasing the session that made a GPU buffer aborts the buffer's next user. */
   private readonly sessions: Promise<InferenceSession>[] = [];
+  private workingBytes = 0;
+  /** `Tensor.getData` aborts the process on WebGPU, so reading goes through a graph. */
+  private readonly download = this.runner((tensors) => prefixed(OUTPUT, withPrefix(INPUT, tensors)));
 
-  private constructor(private readonly target: Target) {}
+  private constructor(
+    private readonly target: Target,
+    tensors: HostTensors,
+  ) {
+    this.stored = this.toOrt(tensors);
+  }
 
   static async create(target: Target, tensors: HostTensors): Promise<OnnxStore> {
-    const store = new OnnxStore(target);
-    store.stored = store.toOrt(tensors);
-    if (target.keepsOutputs) store.stored = await store.copy(store.stored, UPDATE);
+    const store = new OnnxStore(target, tensors);
+    if (target.keepsOutputs && Object.keys(tensors).length > 0) {
+      await store.compile((_, stored) => ({ outputs: {}, updates: stored }))({});
+    }
     return store;
   }
 
   compile(fn: StepFunction): Program {
-    const flat = (tensors: Tensors): Tensors => {
+    const run = this.runner((tensors) => {
       const { outputs, updates = {} } = fn(withPrefix(INPUT, tensors), withPrefix(STORED, tensors));
       return { ...prefixed(OUTPUT, outputs), ...prefixed(UPDATE, updates) };
-    };
-    const byShapes = new Map<string, Promise<InferenceSession>>();
-    return async (hostInputs) => {
-      const inputs = this.toOrt(hostInputs);
-      const feeds = (): OrtTensors => ({ ...prefixed(INPUT, inputs), ...prefixed(STORED, this.stored) });
-      const shapes = JSON.stringify(mapValues(inputs, (input) => formatType(typeOf(input))));
-      let loading = byShapes.get(shapes);
-      if (!loading) {
-        loading = this.load(trace(flat, mapValues(feeds(), typeOf), { unroll: this.target.device !== 'cpu' }));
-        byShapes.set(shapes, loading);
-        this.sessions.push(loading);
-      }
-      const session = await loading;
-      const available = feeds();
-      const results = await session.run(Object.fromEntries(session.inputNames.map((name) => [name, available[name]])));
+    });
+    return async (inputs) => {
+      const results = await run(this.toOrt(inputs));
       for (const [name, tensor] of Object.entries(withPrefix(UPDATE, results))) {
-        this.stored[name].dispose();
+        if (this.owned.delete(this.stored[name])) free(this.stored[name]);
+        this.owned.add(tensor);
         this.stored[name] = tensor;
       }
       return mapValues(withPrefix(OUTPUT, results), toHost);
@@ -65,11 +86,13 @@ export class OnnxStore implements Store {
 
   async read(names: string[]): Promise<Weights> {
     const tensors = Object.fromEntries(names.map((name) => [name, this.stored[name]]));
-    return mapValues(this.target.keepsOutputs ? await this.copy(tensors, OUTPUT) : tensors, toHost);
+    if (this.target.keepsOutputs) return mapValues(withPrefix(OUTPUT, await this.download(tensors)), toHost);
+    return mapValues(tensors, (tensor) => ({ shape: [...tensor.dims], data: toHost(tensor).data.slice() }));
   }
 
   async dispose(): Promise<void> {
-    for (const tensor of Object.values(this.stored)) tensor.dispose();
+    for (const tensor of this.owned) free(tensor);
+    this.owned.clear();
     this.stored = {};
     for (const result of await Promise.allSettled(this.sessions.splice(0))) {
       if (result.status === 'fulfilled') await result.value.release();
@@ -80,20 +103,26 @@ export class OnnxStore implements Store {
     return mapValues(tensors, ({ data, shape }) => new this.target.ort.Tensor(data as Float32Array, shape));
   }
 
-  private load(graph: Graph): Promise<InferenceSession> {
-    return this.target.load(lower(graph), Object.keys(prefixed(UPDATE, withPrefix(UPDATE, graph.outputs))));
+  private runner(fn: (tensors: Tensors) => Tensors): Runner {
+    const byTypes = new Map<string, Promise<InferenceSession>>();
+    return async (inputs) => {
+      const feeds = { ...prefixed(INPUT, inputs), ...prefixed(STORED, this.stored) };
+      const types = JSON.stringify(mapValues(inputs, (input) => formatType(typeOf(input))));
+      const loading = byTypes.get(types) ?? this.load(fn, mapValues(feeds, typeOf));
+      byTypes.set(types, loading);
+      const session = await loading;
+      return session.run(Object.fromEntries(session.inputNames.map((name) => [name, feeds[name]])));
+    };
   }
 
-  /** Moves tensors to or from the device through a graph: `Tensor.getData` aborts the process on WebGPU. */
-  private async copy(tensors: OrtTensors, to: typeof UPDATE | typeof OUTPUT): Promise<OrtTensors> {
-    if (Object.keys(tensors).length === 0) return {};
-    const feeds = prefixed(INPUT, tensors);
-    const identity = (inputs: Tensors): Tensors => prefixed(to, withPrefix(INPUT, inputs));
-    const session = await this.load(trace(identity, mapValues(feeds, typeOf), { unroll: false }));
-    try {
-      return withPrefix(to, await session.run(feeds));
-    } finally {
-      await session.release();
-    }
+  private load(fn: (tensors: Tensors) => Tensors, types: Record<string, ValueType>): Promise<InferenceSession> {
+    // A GPU would hand a loop's state to the CPU and back at every step.
+    const graph = trace(fn, types, { unroll: this.target.device !== 'cpu' });
+    const keepsMemory = this.workingBytes < KEPT_WORKING_BYTES;
+    this.workingBytes += workingBytes(graph);
+    const keptOutputs = Object.keys(graph.outputs).filter((name) => name.startsWith(UPDATE));
+    const loading = this.target.load(lower(graph), { keptOutputs, keepsMemory });
+    this.sessions.push(loading);
+    return loading;
   }
 }

@@ -74,7 +74,14 @@ export class OnnxWriter {
     const domain = op.startsWith(CONTRIB) ? CONTRIB : '';
     const opType = domain ? op.slice(CONTRIB.length + 1) : op;
     const attributes = Object.entries(attrs).map(([name, value]) => attribute(name, value));
-    this.nodes.push({ name: `${opType}${output[0]}`, opType, domain, input, output, attribute: attributes });
+    this.nodes.push({
+      name: `${opType}${output[0]}`,
+      opType,
+      domain,
+      input,
+      output: [...output],
+      attribute: attributes,
+    });
     return output;
   }
 
@@ -85,6 +92,14 @@ export class OnnxWriter {
   ops(op: string, inputs: string[], attrs: OnnxAttrs, count: number): string[] {
     const outputs = Array.from({ length: count }, () => this.freshName());
     return this.node(op, inputs, attrs, outputs);
+  }
+
+  /** Renames an output of the latest node, which nothing has read yet. False if `name` is not one. */
+  renameLatest(name: string, to: string): boolean {
+    const outputs = this.nodes.at(-1)?.output ?? [];
+    const isLatest = outputs.includes(name);
+    if (isLatest) outputs[outputs.indexOf(name)] = to;
+    return isLatest;
   }
 
   /** Equal constants are stored once. */

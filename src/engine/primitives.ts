@@ -36,14 +36,16 @@ export function linear(x: tf.Tensor2D, kernel: tf.Tensor, bias: tf.Tensor): tf.T
 
 /**
  * A dense layer in 8-bit integers. Each row of x has its own scale, so its result is independent of the other rows.
- * x: [N, in]; kernel: [in, out], whole numbers; kernelScale, bias: [out]. Gives [N, out].
+ * x: [N, in]; kernel: [in, out], whole numbers, held as floats on a device with no 8-bit product;
+ * kernelScale, bias: [out]. Gives [N, out].
  */
 export function int8MatMul(x: tf.Tensor2D, kernel: tf.Tensor, kernelScale: tf.Tensor, bias: tf.Tensor): tf.Tensor2D {
-  return fused('Int8MatMul', [x, kernel, kernelScale, bias], {}, () => {
+  const plain = (): tf.Tensor2D => {
     const rowScale = tf.div(tf.maximum(tf.max(tf.abs(x), 1, true), 1e-12), 127); // [N, 1]
-    const product = tf.matMul(tf.round(tf.div(x, rowScale)), tf.cast(kernel, 'float32'));
-    return tf.add<tf.Tensor2D>(tf.mul(tf.mul(product, rowScale), kernelScale), bias);
-  });
+    const product = tf.matMul(tf.floor(tf.add(tf.div(x, rowScale), 0.5)), tf.cast(kernel, 'float32'));
+    return tf.add(tf.mul(tf.mul(product, rowScale), kernelScale), bias);
+  };
+  return kernel.dtype === 'float32' ? plain() : fused('Int8MatMul', [x, kernel, kernelScale, bias], {}, plain);
 }
 
 /** Multi-head attention. query, key, value: [B, T, D]; bias: [B, 1, T, T], added to the scores. Gives [B, T, D]. */

@@ -67,6 +67,7 @@ export const shapeRules: { [O in Op]: ShapeRule<O> } = {
   Abs: same,
   Erf: same,
   Exp: same,
+  Floor: same,
   Gelu: same,
   Log: same,
   LogicalNot: same,

@@ -1,7 +1,8 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type { Tensors } from '../engine/engine.js';
+import { convolve } from '../nn/convolution.js';
 import { lecun } from '../nn/initialisers.js';
-import { convolve, cosine, selu, softmaxOverTime } from '../nn/layers.js';
+import { cosine, selu, softmaxOverTime } from '../nn/layers.js';
 import { lstm } from '../nn/lstm.js';
 import { type Weights, zeros } from '../support/arrays.js';
 import type { Random } from '../support/random.js';

@@ -2,19 +2,6 @@ import * as tf from '@tensorflow/tfjs-core';
 
 // Sequences are time-major, [T, B, D], so that a run of positions is contiguous in memory.
 
-/**
- * A convolution along T with no padding. x: [T, B, D]; kernel: [K, D, F]; bias: [F]. Gives [T - K + 1, B, F].
- */
-export function convolve(x: tf.Tensor3D, kernel: tf.Tensor, bias: tf.Tensor): tf.Tensor3D {
-  const [kernelWidth, width, filters] = kernel.shape as number[];
-  const length = x.shape[0] - kernelWidth + 1;
-  let sum = bias;
-  for (const [offset, matrix] of tf.unstack(kernel).entries()) {
-    sum = tf.add(tf.matMul(tf.reshape(tf.slice(x, offset, length), [-1, width]), matrix), sum);
-  }
-  return tf.reshape(sum, [length, -1, filters]);
-}
-
 /** SeLU, with a gradient that reuses the output and so needs no second exponential. */
 export function selu<T extends tf.Tensor>(x: T): T {
   const { SELU_SCALE: scale, SELU_SCALEALPHA: floor } = tf.backend_util;

@@ -36,6 +36,7 @@ export const cases = {
   Abs: [tf.abs, cube],
   Erf: [tf.erf, cube],
   Exp: [tf.exp, cube],
+  Floor: [tf.floor, cube],
   Gelu: [gelu, cube],
   Log: [tf.log, positive],
   Neg: [tf.neg, cube],

@@ -25,13 +25,13 @@ interface CorpusFile extends Contents {
 
 const GITHUB = 'https://github.com';
 
-function folderOf(name: CorpusName): string {
+export function corpusFolder(name: CorpusName): string {
   if (!CORPUS_NAMES.includes(name)) throw new UserError(`unknown corpus "${name}"; ${suggest(name, CORPUS_NAMES)}`);
   return resolve(process.env.ACBILSTM_DATA || 'data', name);
 }
 
-function missingFiles(name: CorpusName): string[] {
-  return CORPUS_FILES[name].filter((file) => !existsSync(join(folderOf(name), file)));
+export function missingFiles(name: CorpusName): string[] {
+  return CORPUS_FILES[name].filter((file) => !existsSync(join(corpusFolder(name), file)));
 }
 
 function corpusFile(name: string, bytes: Buffer): CorpusFile {
@@ -102,7 +102,7 @@ async function asWriter(
   reporter: Reporter,
   work: (folder: string) => Promise<CorpusSummary>,
 ): Promise<CorpusSummary> {
-  const folder = folderOf(name);
+  const folder = corpusFolder(name);
   try {
     return await withLock(join(folder, '..', `.${name}.lock`), `write the ${name} corpus`, reporter, () =>
       work(folder),
@@ -174,7 +174,7 @@ export async function fetchCorpus(
     return stored;
   };
   // Before the lock too, which a read-only data root could not give.
-  if (missingFiles(name).length === 0) return summarize(folderOf(name), await check(folderOf(name)), 0);
+  if (missingFiles(name).length === 0) return summarize(corpusFolder(name), await check(corpusFolder(name)), 0);
   return asWriter(name, reporter, async (folder) => {
     const stored = await check(folder);
     if (stored.length === CORPUS_FILES[name].length) return summarize(folder, stored, 0);
@@ -197,7 +197,7 @@ export async function fetchCorpus(
 
 /** The folder of a corpus, which is fetched if a file of it is missing. */
 export async function ensureCorpus(name: CorpusName, reporter: Reporter): Promise<string> {
-  const folder = folderOf(name);
+  const folder = corpusFolder(name);
   const missing = missingFiles(name);
   if (missing.length > 0) {
     reporter.info(`${folder} lacks ${missing.join(', ')}; fetching the ${name} corpus`);

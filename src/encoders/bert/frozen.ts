@@ -28,7 +28,7 @@ export class FrozenBert {
   ): Promise<FrozenBert> {
     const { 'embeddings.word': wordTable, ...weights } = await readBertWeights(folder, shape);
     return new FrozenBert(
-      await engine.store(precision === 'int8' ? quantise(weights) : weights),
+      await engine.store(precision === 'int8' ? quantise(weights, engine.device) : weights),
       wordTable.data,
       shape,
     );

@@ -7,9 +7,9 @@ export interface Pack {
 }
 
 /** Enough rows for the matrix products to run at full speed, few enough for the activations to stay in cache. */
-const TOKENS_IN_PACK = Number(process.env.TP ?? 1024);
+const TOKENS_IN_PACK = 1024;
 /** Attention costs the square of a row's length, and shorter rows are harder to fill. */
-const USUAL_LENGTH = Number(process.env.UL ?? 64);
+const USUAL_LENGTH = 64;
 const SHORTEST_LENGTH = 16;
 
 function powerOfTwoAbove(count: number): number {

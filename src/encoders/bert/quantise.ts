@@ -1,16 +1,16 @@
-import type { HostTensors } from '../../engine/engine.js';
+import type { Device, HostTensors } from '../../engine/engine.js';
 import { type Weights, zeros } from '../../support/arrays.js';
 
 /** AVX2 adds two products of bytes in 16 bits, which weights of ±127 would overflow. */
 const LARGEST = 63;
 
 /** Replaces each `kernel`, [out, in], by whole numbers, [in, out], and a `kernelScale` for each output. */
-export function quantise(weights: Weights): HostTensors {
+export function quantise(weights: Weights, device: Device): HostTensors {
   const result: HostTensors = { ...weights };
   for (const [name, { shape, data }] of Object.entries(weights)) {
     if (!name.endsWith('.kernel')) continue;
     const [outputs, inputs] = shape;
-    const kernel = new Int8Array(data.length);
+    const kernel = device === 'cpu' ? new Int8Array(data.length) : new Float32Array(data.length);
     const scales = zeros([outputs]);
     for (let output = 0; output < outputs; output++) {
       const row = data.subarray(output * inputs, (output + 1) * inputs);
