@@ -18,7 +18,9 @@ function direct(x: tf.Tensor3D, kernel: tf.Tensor): tf.Tensor {
 
 /** The coefficients of the product of (z - root), lowest power first. */
 function polynomial(roots: number[]): number[] {
-  return roots.reduce((p, root) => [0, ...p].map((shifted, power) => shifted - root * (p[power] ?? 0)), [1]);
+  if (roots.length === 0) return [1];
+  const rest = polynomial(roots.slice(1));
+  return [0, ...rest].map((shifted, power) => shifted - roots[0] * (rest[power] ?? 0));
 }
 
 /** For each of the P = tile + K - 1 points: how to mix P inputs, the K taps, and into the tile's outputs. */
