@@ -31,8 +31,30 @@ const learnedSettings = z.strictObject({
   maxTokens: z.int().min(1).max(8192).default(128).describe('A longer text keeps its first tokens.'),
 });
 
-export const encoderSettings = z.discriminatedUnion('type', [bertSettings, learnedSettings]);
+const transformersJsSettings = z.strictObject({
+  type: z
+    .literal('transformers-js')
+    .describe(
+      'A frozen ONNX encoder, run by the optional `@huggingface/transformers`. Its vectors are cached on disk.',
+    ),
+  model: z.string().min(1).describe('A name on the hub, or a folder.'),
+  revision: bertSettings.shape.revision,
+  file: z
+    .string()
+    .regex(
+      /^(\w[\w.-]*\/)*\w[\w.-]*\.onnx$/,
+      'expected a path inside the model that ends in .onnx, such as onnx/model.onnx',
+    )
+    .default('onnx/model.onnx')
+    .describe("Which of the model's ONNX files to run."),
+  maxTokens: bertSettings.shape.maxTokens,
+  lowercase: bertSettings.shape.lowercase,
+});
+
+export const encoderSettings = z.discriminatedUnion('type', [bertSettings, learnedSettings, transformersJsSettings]);
 
 export type BertSettings = z.output<typeof bertSettings>;
 export type LearnedSettings = z.output<typeof learnedSettings>;
+export type TransformersJsSettings = z.output<typeof transformersJsSettings>;
+export type PretrainedSettings = BertSettings | TransformersJsSettings;
 export type EncoderSettings = z.output<typeof encoderSettings>;

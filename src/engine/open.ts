@@ -7,6 +7,12 @@ import { OnnxStore } from './onnx-store.js';
 import { measureProducts } from './probe.js';
 import type { EngineSettings } from './settings.js';
 import { nativeRuntime, type Runtime, type Target, targetOf, wasmRuntime } from './targets.js';
+import { openTensorflow } from './tensorflow.js';
+
+export interface OpenedEngine extends Engine {
+  /** For an encoder that brings its own runtime. */
+  readonly threads: number;
+}
 
 /** The head's products are too small to keep more threads busy. */
 const MOST_DEFAULT_THREADS = 16;
@@ -59,19 +65,29 @@ async function checkGpu(target: Target): Promise<void> {
   }
 }
 
-export function onnxEngine(target: Target, threads: number): Engine {
+function placeOf(device: Device, threads: number): string {
+  return device === 'cpu' ? `cpu, ${threads} thread${threads === 1 ? '' : 's'}` : device;
+}
+
+export function onnxEngine(target: Target, threads: number): OpenedEngine {
   const { kind, device, ort } = target;
-  const place = device === 'cpu' ? `cpu, ${threads} thread${threads === 1 ? '' : 's'}` : device;
   return {
-    description: `ONNX Runtime ${ort.env.versions.common} (${kind}, ${place})`,
+    description: `ONNX Runtime ${ort.env.versions.common} (${kind}, ${placeOf(device, threads)})`,
     device,
+    threads,
     store: (tensors) => OnnxStore.create(target, tensors),
   };
 }
 
+function tensorflowEngine(asked: EngineSettings['device'], askedThreads: number, reporter: Reporter): OpenedEngine {
+  const { version, device, threads, store } = openTensorflow(asked, askedThreads, reporter);
+  return { description: `TensorFlow ${version} (eager, ${placeOf(device, threads)})`, device, threads, store };
+}
+
 /** A device that is asked for by name is used, or the call fails. */
-export async function openEngine(settings: EngineSettings, reporter: Reporter): Promise<Engine> {
+export async function openEngine(settings: EngineSettings, reporter: Reporter): Promise<OpenedEngine> {
   const threads = settings.threads ?? Math.min(availableParallelism(), MOST_DEFAULT_THREADS);
+  if (settings.engine === 'tensorflow') return tensorflowEngine(settings.device, threads, reporter);
   const runtime = await loadRuntime(settings.device, threads, reporter);
   if (settings.device === 'auto' && runtime.kind === 'native') automaticDevice ??= chooseDevice(reporter);
   const device = settings.device === 'auto' ? ((await automaticDevice) ?? 'cpu') : settings.device;

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { errorMessage, UserError } from '../support/errors.js';
+import { requireOptional } from '../support/optional.js';
 import type { TextPipelineSettings } from './settings.js';
 import type { Word } from './words.js';
 
@@ -28,16 +28,7 @@ async function loadJieba(): Promise<Tagger> {
 }
 
 async function loadNodeJieba(): Promise<Tagger> {
-  let jieba: NodeJieba;
-  try {
-    jieba = require('nodejieba');
-  } catch (error) {
-    throw new UserError(
-      `segmenter: nodejieba needs the optional package nodejieba, which did not load (${errorMessage(error).split('\n')[0]}). ` +
-        'Run "npm install nodejieba", or set segmenter: jieba.',
-      { cause: error },
-    );
-  }
+  const jieba = requireOptional<NodeJieba>('nodejieba');
   // Its `tag` always uses the HMM, so without one the text is cut first and each word looked up alone.
   return (text, hmm) =>
     hmm ? jieba.tag(text) : jieba.cut(text, false).map((word) => ({ word, tag: jieba.tag(word)[0].tag }));

@@ -1,7 +1,9 @@
+import { execFile } from 'node:child_process';
 import { mkdir, statfs } from 'node:fs/promises';
-import { createRequire } from 'node:module';
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { CORPUS_NAMES, type CorpusName } from '../data/corpora/names.js';
 import { corpusFolder, missingFiles } from '../data/corpora/store.js';
 import { describeRates, GPUS, type Gpu, isWorthUsing, surveyGpu } from '../engine/devices.js';
@@ -11,8 +13,10 @@ import { nativeRuntime, targetOf, wasmRuntime } from '../engine/targets.js';
 import { errorMessage } from '../support/errors.js';
 import { cacheRoot } from '../support/files.js';
 import { withLock } from '../support/lock.js';
+import { findOptional, installCommand, OPTIONAL_PACKAGES, type OptionalPackage } from '../support/optional.js';
 import { silentReporter } from '../support/reporter.js';
 import { loadSegmenter } from '../text/segmenter.js';
+import type { Trial } from './doctor-main.js';
 
 export interface Check {
   name: string;
@@ -23,12 +27,7 @@ export interface Check {
 
 type Finding = Omit<Check, 'name'>;
 
-/** Each optional package, and the setting that uses it. */
-const OPTIONAL_PACKAGES = {
-  '@tensorflow/tfjs-node-gpu': 'engine: tensorflow',
-  '@huggingface/transformers': 'encoder.type: transformers-js',
-  nodejieba: 'segmenter: nodejieba',
-};
+const TRIAL_TIMEOUT_MILLISECONDS = 120_000;
 
 const ok = (detail: string): Finding => ({ status: 'ok', detail });
 const unavailable = (detail: string): Finding => ({ status: 'unavailable', detail });
@@ -71,10 +70,10 @@ async function segmenter(): Promise<Finding> {
 async function cache(): Promise<Finding> {
   const folder = cacheRoot();
   await mkdir(folder, { recursive: true });
-  let warning: string | undefined;
-  const reporter = { ...silentReporter, warn: (message: string): void => void (warning = message) };
+  const warnings: string[] = [];
+  const reporter = { ...silentReporter, warn: (message: string): void => void warnings.push(message) };
   const { bavail, bsize } = await withLock(join(folder, '.lock'), 'check the cache', reporter, () => statfs(folder));
-  return warning ? unavailable(warning) : ok(`${folder}, with ${gigabytes(bavail * bsize)} free`);
+  return warnings.length > 0 ? unavailable(warnings[0]) : ok(`${folder}, with ${gigabytes(bavail * bsize)} free`);
 }
 
 function corpus(name: CorpusName): Finding {
@@ -83,12 +82,29 @@ function corpus(name: CorpusName): Finding {
   return isPresent ? ok(folder) : unavailable(`Not in ${folder}. Get it with: acbilstm data fetch ${name}`);
 }
 
-function optionalPackage(name: string, setting: string): Finding {
+/** Tries it in a process of its own: a native library that does not suit the machine takes its process down. */
+async function optionalPackage(name: OptionalPackage): Promise<Finding> {
+  const { setting } = OPTIONAL_PACKAGES[name];
+  if (!findOptional(name)) return unavailable(`Only ${setting} needs it: ${installCommand(name)}`);
+  // Through the package's root, so that it is found from the sources too.
+  const program = fileURLToPath(new URL('../../dist/workflows/doctor-main.js', import.meta.url));
   try {
-    createRequire(import.meta.url).resolve(name);
-    return ok(`installed, for ${setting}`);
-  } catch {
-    return unavailable(`Only ${setting} needs it: npm install ${name}`);
+    const options = { timeout: TRIAL_TIMEOUT_MILLISECONDS };
+    const { stdout } = await promisify(execFile)(process.execPath, [program, name], options);
+    const trial: Trial = JSON.parse(stdout.trim().split('\n').at(-1) ?? '');
+    return 'works' in trial ? ok(`${trial.works}, for ${setting}`) : unavailable(trial.problem);
+  } catch (error) {
+    const { killed, signal, code, stderr } = error as {
+      killed?: boolean;
+      signal?: string;
+      code?: number;
+      stderr?: string;
+    };
+    const fate = killed ? 'hung' : `crashed (${signal ?? code})`;
+    const said = stderr?.trim().split('\n')[0];
+    return unavailable(
+      `It is installed, but a test of it ${fate}. Try "npm rebuild ${name}".${said ? `\n${said}` : ''}`,
+    );
   }
 }
 
@@ -110,7 +126,7 @@ export async function doctor(): Promise<Check[]> {
   await check('segmenter', segmenter);
   await check('feature cache', cache);
   for (const name of CORPUS_NAMES) await check(`corpus ${name}`, () => corpus(name));
-  for (const [name, setting] of Object.entries(OPTIONAL_PACKAGES))
-    await check(name, () => optionalPackage(name, setting));
+  for (const name of Object.keys(OPTIONAL_PACKAGES) as OptionalPackage[])
+    await check(name, () => optionalPackage(name));
   return checks;
 }

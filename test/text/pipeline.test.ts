@@ -6,7 +6,7 @@ import { UserError } from '../../src/support/errors.js';
 import { TextPipeline } from '../../src/text/pipeline.js';
 import { textSettings, weightingSettings } from '../../src/text/settings.js';
 import { fixture, scratchFolder } from '../support/helpers.js';
-import { awkwardText, fit, hasNodeJieba, wordsOf } from './support.js';
+import { awkwardText, fit, wordsOf } from './support.js';
 
 const { ensureCorpus } = vi.hoisted(() => ({ ensureCorpus: vi.fn() }));
 vi.mock('../../src/data/corpora/store.js', () => ({ ensureCorpus }));
@@ -113,10 +113,6 @@ describe('words', () => {
       expect(wordsOf({ words }).join('').split('涨').length).toBe(input.split('涨').length);
     });
     fc.assert(property, { seed: 1, numRuns: 500 });
-  });
-
-  it.skipIf(hasNodeJieba)('from an absent nodejieba are refused with the install command', async () => {
-    await expect(fit([], { segmenter: 'nodejieba' })).rejects.toThrow(/npm install nodejieba/);
   });
 });
 

@@ -1,10 +1,10 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
+import { expect } from 'vitest';
 import { TextPipeline } from '../../src/text/pipeline.js';
 import { segmenterSetting, textSettings, weightingSettings } from '../../src/text/settings.js';
-import { corporaRoot, recordingReporter } from '../support/helpers.js';
+import { corporaRoot, fixture, recordingReporter } from '../support/helpers.js';
 
 export async function fit(texts, { segmenter, text = {}, weighting = { type: 'itf-idf' } } = {}) {
   const settings = {
@@ -37,6 +37,30 @@ export function realTitles(file) {
     .map((line) => line.split('\t')[1]);
 }
 
-export const hasNodeJieba = createRequire(import.meta.url)
-  .resolve.paths('nodejieba')
-  .some((folder) => existsSync(join(folder, 'nodejieba')));
+/** The share of Chinese characters that get the factor that Python's jieba gives them. */
+export async function agreement(segmenter, hmm) {
+  const expected = readFileSync(fixture('text/factors.txt'), 'utf8').trim();
+  const weighting = { type: 'itf-idf', normalize: 'none' };
+  const titles = realTitles('thucnews/test.tsv');
+  const full = await fit(titles, { segmenter, text: { hmm }, weighting });
+  const plain = await fit(titles, { segmenter, text: { hmm }, weighting: { ...weighting, type: 'tf-idf' } });
+  const factors = full.analysed.flatMap(({ words }, row) =>
+    words.flatMap(({ text, weight }, index) => {
+      const tenths = Math.round((10 * weight) / plain.analysed[row].words[index].weight);
+      return (text.match(/[\u4e00-\u9fff]/g) ?? []).map(() => ({ 6: 'a', 3: 'b', 1: 'g' })[tenths]);
+    }),
+  );
+  expect(factors).toHaveLength(expected.length);
+  return factors.filter((factor, index) => factor === expected[index]).length / expected.length;
+}
+
+export async function expectToKeepItsPlace(segmenter, hmm) {
+  const { pipeline } = await fit([], { segmenter, text: { hmm } });
+  const { words } = pipeline.analyse('NBA季后赛 iPhone15𠮷，银行提高2008');
+  expect(wordsOf({ words })).toEqual(['NBA', '季后赛', 'iPhone15', '𠮷', '银行', '提高', '2008']);
+  expect(words.map(({ tag }) => tag)).toEqual(['eng', 'nr', 'eng', 'x', 'n', 'v', 'm']);
+  const property = fc.property(awkwardText, (text) => {
+    expect(pipeline.analyse(`${text} 银行`).words.at(-1)).toMatchObject({ text: '银行', start: text.length + 1 });
+  });
+  fc.assert(property, { seed: 1, numRuns: 500 });
+}

@@ -1,0 +1,125 @@
+import type { Tensor3D } from '@tensorflow/tfjs-core';
+import type { Tensors } from '../engine/engine.js';
+import { UserError } from '../support/errors.js';
+import { toHalf } from '../support/half.js';
+import type { Reporter } from '../support/reporter.js';
+import type { AnalysedText } from '../text/pipeline.js';
+import { type Encoding, loadTokenizer, type Tokenizer } from './bert/tokenizer.js';
+import { type Cacheable, cachedVectors } from './cache.js';
+import type { Context, Encoder, Example, Feed } from './encoder.js';
+import { resolveModel } from './hub.js';
+import { poolingFeed, type TokenVectors } from './pooling.js';
+import type { PretrainedSettings } from './settings.js';
+
+export interface PretrainedState {
+  /** The hub's commit, or null for a folder. */
+  revision: string | null;
+  weightsSha256: string;
+}
+
+/** A pretrained network in memory. */
+export interface FrozenNetwork {
+  /** Yields groups of [index, vectors], each [tokens, D]. Without the texts of its first groups, the rest is the same. */
+  encode(texts: Int32Array[]): AsyncIterable<[number, Float32Array][]>;
+  dispose(): Promise<void>;
+}
+
+export interface FrozenModel extends Omit<Cacheable, 'encode'> {
+  state: PretrainedState;
+  tokenizer: Tokenizer;
+  load(): Promise<FrozenNetwork>;
+}
+
+/** With `saved`, it finds the very weights that a checkpoint was trained on, or fails. */
+export async function locatePretrained(
+  { model, revision, file }: PretrainedSettings & { file?: string },
+  reporter: Reporter,
+  saved?: PretrainedState,
+): Promise<{ folder: string; state: PretrainedState }> {
+  const pinned = { revision: saved?.revision ?? revision, onnxFile: file };
+  const { folder, ...found } = await resolveModel(model, pinned, reporter);
+  if (saved && saved.weightsSha256 !== found.weightsSha256) {
+    throw new UserError(
+      `encoder.model: the weights of ${model} are not those that the checkpoint was trained on ` +
+        `(SHA-256 ${saved.weightsSha256}). Point to the original with --set encoder.model=FOLDER, or train again.`,
+    );
+  }
+  return { folder, state: saved ?? found };
+}
+
+/** The folder's tokenizer, if the weights can read all that it gives. */
+export async function fittingTokenizer(
+  { model, lowercase, maxTokens }: PretrainedSettings,
+  folder: string,
+  { maxPositions, vocabularySize }: { maxPositions: number; vocabularySize: number },
+): Promise<Tokenizer> {
+  if (maxTokens > maxPositions) {
+    throw new UserError(`encoder.maxTokens is ${maxTokens}, but ${model} reads at most ${maxPositions}. Lower it.`);
+  }
+  const tokenizer = await loadTokenizer(folder, { lowercase, maxTokens });
+  if (tokenizer.vocabularySize > vocabularySize) {
+    throw new UserError(
+      `${model}: the tokenizer has ${tokenizer.vocabularySize} tokens, but the weights have vectors for ` +
+        `${vocabularySize}. Use the tokenizer's files that came with these weights.`,
+    );
+  }
+  return tokenizer;
+}
+
+/** A pretrained network that is not trained further, so it runs once for each text. */
+export class FrozenEncoder implements Encoder {
+  readonly width: number;
+  readonly state: PretrainedState;
+  /** Loaded on first need: a run on cached vectors never reads the weights. */
+  private network: Promise<FrozenNetwork> | undefined;
+
+  constructor(
+    private readonly model: FrozenModel,
+    private readonly context: Context,
+  ) {
+    this.width = model.width;
+    this.state = model.state;
+  }
+
+  tokenize({ text }: AnalysedText): Encoding {
+    return this.model.tokenizer.encode(text);
+  }
+
+  async prepare(examples: Example[], { cache }: { cache: boolean }): Promise<Feed> {
+    return poolingFeed(await (cache ? this.onDisk(examples) : this.inMemory(examples)), this.width);
+  }
+
+  embed({ vectors }: Tensors): Tensor3D {
+    return vectors as Tensor3D;
+  }
+
+  async dispose(): Promise<void> {
+    const network = this.network;
+    this.network = undefined;
+    await (await network?.catch(() => undefined))?.dispose();
+  }
+
+  /** Vectors are rounded to half precision whether or not they are cached, so that prediction sees what training saw. */
+  private async *encode(texts: Int32Array[]): AsyncGenerator<[number, Uint16Array][]> {
+    this.network ??= this.model.load();
+    for await (const group of (await this.network).encode(texts)) {
+      yield group.map(([text, vectors]) => [text, toHalf(vectors)]);
+    }
+  }
+
+  private async inMemory(examples: Example[]): Promise<TokenVectors> {
+    const vectors = new Map<Example, Uint16Array>();
+    for await (const group of this.encode(examples.map(({ ids }) => ids))) {
+      for (const [text, halves] of group) vectors.set(examples[text], halves);
+    }
+    return { read: (example) => vectors.get(example) as Uint16Array, close: (): void => vectors.clear() };
+  }
+
+  private async onDisk(examples: Example[]): Promise<TokenVectors> {
+    try {
+      return await cachedVectors(examples, { ...this.model, encode: (texts) => this.encode(texts) }, this.context);
+    } finally {
+      await this.dispose(); // What follows reads the cache, and can use the memory.
+    }
+  }
+}

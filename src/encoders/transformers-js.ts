@@ -1,0 +1,67 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { errorMessage, UserError } from '../support/errors.js';
+import type { Context, Encoder } from './encoder.js';
+import { FrozenEncoder, fittingTokenizer, locatePretrained, type PretrainedState } from './frozen-encoder.js';
+import type { TransformersJsSettings } from './settings.js';
+import { ExportedNetwork } from './transformers-js-network.js';
+import { loadTransformers } from './transformers-js-package.js';
+
+const size = z.int().positive().optional();
+const configSchema = z.object({
+  model_type: z.string().default(''),
+  hidden_size: size,
+  dim: size,
+  d_model: size,
+  n_embd: size,
+  vocab_size: size,
+  max_position_embeddings: size,
+});
+
+/** These count positions from 2. */
+const ROBERTA_FAMILY = /roberta|camembert|mpnet/;
+
+async function readLimits(folder: string): Promise<{ width: number; maxPositions: number; vocabularySize: number }> {
+  const path = join(folder, 'config.json');
+  try {
+    const config = configSchema.parse(JSON.parse(await readFile(path, 'utf8')));
+    const width = config.hidden_size ?? config.dim ?? config.d_model ?? config.n_embd;
+    if (!width) throw new Error('it has no hidden_size');
+    const positions = config.max_position_embeddings ?? Number.POSITIVE_INFINITY;
+    return {
+      width,
+      maxPositions: positions - (ROBERTA_FAMILY.test(config.model_type) ? 2 : 0),
+      vocabularySize: config.vocab_size ?? Number.POSITIVE_INFINITY,
+    };
+  } catch (cause) {
+    const reason = cause instanceof z.ZodError ? z.prettifyError(cause).replace(/\s+/g, ' ') : errorMessage(cause);
+    throw new UserError(`${path} does not describe a text encoder (${reason}). Use the one published with the model.`, {
+      cause,
+    });
+  }
+}
+
+/** Transformers.js only runs the network. It gives no token spans and knows no mirror, so the rest is ours. */
+export async function openTransformersJs(
+  settings: TransformersJsSettings,
+  context: Context,
+  saved?: PretrainedState,
+): Promise<Encoder> {
+  const transformers = loadTransformers(); // Before any download.
+  const { model, file } = settings;
+  const { folder, state } = await locatePretrained(settings, context.reporter, saved);
+  const limits = await readLimits(folder);
+  const { width } = limits;
+  return new FrozenEncoder(
+    {
+      label: `${model} (${file}, Transformers.js)`,
+      identity: { onnx: state.weightsSha256 },
+      width,
+      state,
+      tokenizer: await fittingTokenizer(settings, folder, limits),
+      load: () => ExportedNetwork.load(transformers, { model, folder, file, width }, context.engine),
+    },
+    context,
+  );
+}
