@@ -1,7 +1,9 @@
 # The model of 《基于改进词性信息和ACBiLSTM的短文本分类》 (朱向其, 张忠林, 李林川, 马海云), with no data.
-# docs/model.md gives our readings of what the paper leaves open.
+# Where the paper is silent, these are the readings that did best on Fudan's dev rows: see docs/model.md.
 text:
   stopWords: paper
+  unit: token
+  hmm: true
 encoder:
   type: bert
   model: google-bert/bert-base-chinese
@@ -14,3 +16,8 @@ model:
   type: acbilstm
   query: summary
   values: features
+  padding: same
+  scale: 5
+  inputDropout: 0.3
+training:
+  epochs: 8

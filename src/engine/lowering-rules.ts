@@ -26,7 +26,12 @@ export const loweringRules: { [O in Exclude<Op, 'Scan'>]: LoweringRule<O> } = {
   Sub: direct('Sub'),
   Multiply: direct('Mul'),
   RealDiv: direct('Div'),
-  Pow: direct('Pow'),
+  // On WebGPU, Pow fails unless its exponent is one number or has the shape of its base.
+  Pow: (onnx, inputs, { outputs: [{ shape }] }) =>
+    onnx.op(
+      'Pow',
+      inputs.map((x) => onnx.op('Expand', [x, onnx.ints(shape)])),
+    ),
   Maximum: direct('Max'),
   Minimum: direct('Min'),
 

@@ -60,14 +60,13 @@ export class Tracer {
   }
 }
 
-let active: Tracer | undefined;
-
 /** The tracer, while a function is being traced. */
 export function activeTracer(): Tracer | undefined {
-  return active;
+  return tf.getBackend() === BACKEND ? (tf.backend() as TraceBackend).tracer : undefined;
 }
 
 function tracer(): Tracer {
+  const active = activeTracer();
   if (!active) throw new Error('A tensor was made outside a compiled function, where no backend can compute it.');
   return active;
 }
@@ -86,6 +85,9 @@ export function tensorOf(value: Value): tf.Tensor {
 }
 
 class TraceBackend extends tf.KernelBackend {
+  /** Kept here, since TensorFlow.js has one backend of a name however many copies of this module are loaded. */
+  tracer: Tracer | undefined;
+
   override write(values: tf.backend_util.BackendValues, shape: number[], dtype: tf.DataType): Value {
     const data = values as HostData | Uint8Array;
     let isUniform = data.length > 0;
@@ -158,11 +160,12 @@ export function trace(
   const previous = tf.getBackend();
   // Switching is synchronous for a backend that starts synchronously or has already started.
   void tf.setBackend(BACKEND);
-  active = new Tracer(options);
+  const backend = tf.backend() as TraceBackend;
+  backend.tracer = new Tracer(options);
   try {
-    return prune(active.record(fn, types));
+    return prune(backend.tracer.record(fn, types));
   } finally {
-    active = undefined;
+    backend.tracer = undefined;
     if (previous) void tf.setBackend(previous);
   }
 }
