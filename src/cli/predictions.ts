@@ -1,9 +1,12 @@
+import { randomUUID } from 'node:crypto';
 import { fstatSync } from 'node:fs';
-import { stat } from 'node:fs/promises';
+import { mkdir, open, rm, stat, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import type { Prediction } from '../inference/prediction.js';
 import { errorCode, errorMessage, UserError } from '../support/errors.js';
-import { writeAtomically } from '../support/files.js';
+import { PARTIAL_SUFFIX, writeAtomically } from '../support/files.js';
 import { printable, toJson } from './output.js';
+import { catchSignals } from './signals.js';
 import { percent } from './units.js';
 
 const WRITE_CHARACTERS = 1 << 16;
@@ -40,6 +43,28 @@ export async function checkOutput(output: string, input?: string | number): Prom
   }
 }
 
+/**
+ * Gathers the content in a file that has no name, so that nothing is left however the process ends meanwhile. Only
+ * the copy into place, which is short, holds off signals.
+ */
+async function writeWhenWhole(path: string, content: AsyncIterable<string>): Promise<void> {
+  await mkdir(dirname(path), { recursive: true });
+  const spoolPath = `${path}.${randomUUID()}${PARTIAL_SUFFIX}`;
+  const spool = await open(spoolPath, 'wx+');
+  try {
+    await rm(spoolPath);
+    await writeFile(spool, content);
+    const held = catchSignals(() => {});
+    const whole = spool.createReadStream({ start: 0, encoding: 'utf8', autoClose: false });
+    await writeAtomically(path, whole).finally(() => {
+      whole.destroy();
+      held.dispose();
+    });
+  } finally {
+    await spool.close();
+  }
+}
+
 /** Streams JSON Lines to a file that appears only once it is whole. Resolves to the number of lines. */
 export async function writePredictions(
   output: string,
@@ -65,8 +90,7 @@ export async function writePredictions(
     yield piece;
   }
   try {
-    // FileHandle.writeFile streams an async iterable, which the helper's parameter type leaves out.
-    await writeAtomically(output, pieces());
+    await writeWhenWhole(output, pieces());
   } catch (error) {
     if (hasPredictingFailed || errorCode(error) === undefined) throw error;
     const problem = `cannot be written (${errorMessage(error)}); choose another place`;
