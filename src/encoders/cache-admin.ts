@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { errorCode, errorMessage, UserError } from '../support/errors.js';
 import { cacheRoot } from '../support/files.js';
 import { tryLock } from '../support/lock.js';
 import { silentReporter } from '../support/reporter.js';
@@ -26,9 +27,10 @@ async function describe(folder: string): Promise<CacheEntry> {
   const lastUsed = (await stat(label)).mtime.toISOString();
   const entry = { encoder: (await readFile(label, 'utf8')).trim(), folder, texts: 0, bytes: 0, lastUsed };
   for (const name of (await readdir(folder)).filter((name) => name.endsWith(SHARD_SUFFIX))) {
-    const shard = new Shard(join(folder, name));
+    const shard = Shard.open(join(folder, name));
+    if (!shard) continue;
     entry.texts += shard.entries()?.length ?? 0;
-    entry.bytes += (await stat(shard.path)).size;
+    entry.bytes += shard.size;
     shard.close();
   }
   return entry;
@@ -37,7 +39,10 @@ async function describe(folder: string): Promise<CacheEntry> {
 /** One entry for each encoder that has vectors on disk. Other folders under the root are not ours. */
 export async function listCache(): Promise<{ folder: string; entries: CacheEntry[] }> {
   const root = cacheRoot();
-  const names = existsSync(root) ? await readdir(root) : [];
+  const names = await readdir(root).catch((cause) => {
+    if (errorCode(cause) === 'ENOENT') return [];
+    throw new UserError(`Cannot read the cache (${errorMessage(cause)}). Set ACBILSTM_CACHE to its folder.`, { cause });
+  });
   const ours = names.filter((name) => /^[0-9a-f]{32}$/.test(name) && existsSync(join(root, name, LABEL_FILE)));
   return { folder: root, entries: await Promise.all(ours.sort().map((name) => describe(join(root, name)))) };
 }
@@ -48,13 +53,16 @@ export async function pruneCache({
 }: {
   olderThanDays: number;
 }): Promise<{ removed: number; bytes: number }> {
+  if (typeof olderThanDays !== 'number' || !(olderThanDays >= 0)) {
+    throw new UserError(`olderThanDays cannot be ${olderThanDays}; give a number of days, or 0 to remove everything.`);
+  }
   const result = { removed: 0, bytes: 0 };
   for (const { folder, bytes, lastUsed } of (await listCache()).entries) {
     if (olderThanDays > 0 && Date.now() - Date.parse(lastUsed) < olderThanDays * DAY_MILLISECONDS) continue;
     const lock = await tryLock(join(folder, LOCK_FILE), silentReporter);
     if (!lock) continue;
     try {
-      for (const name of await readdir(folder)) if (name !== LOCK_FILE) await rm(join(folder, name));
+      for (const name of await readdir(folder)) if (name !== LOCK_FILE) await rm(join(folder, name), { force: true });
     } finally {
       await lock.release();
     }

@@ -6,6 +6,7 @@ import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { bytesOf } from '../support/arrays.js';
+import { errorCode } from '../support/errors.js';
 import { sha256, writeAtomically } from '../support/files.js';
 
 export const SHARD_SUFFIX = '.shard';
@@ -35,11 +36,22 @@ export async function writeShard(folder: string, texts: [key: string, vectors: U
 /** An open shard. Reads are synchronous: they are small, and nearly always served from memory by the system. */
 export class Shard {
   private readonly descriptor: number;
-  private readonly size: number;
+  /** In bytes. */
+  readonly size: number;
 
-  constructor(readonly path: string) {
+  private constructor(readonly path: string) {
     this.descriptor = openSync(path, 'r');
     this.size = fstatSync(this.descriptor).size;
+  }
+
+  /** Undefined if another process has removed the file since it was listed. */
+  static open(path: string): Shard | undefined {
+    try {
+      return new Shard(path);
+    } catch (error) {
+      if (errorCode(error) === 'ENOENT') return undefined;
+      throw error;
+    }
   }
 
   /** Undefined if the index is damaged. */

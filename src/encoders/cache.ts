@@ -1,5 +1,6 @@
-import { readdir, rm, statfs } from 'node:fs/promises';
+import { mkdir, readdir, rm, statfs } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { bytesOf } from '../support/arrays.js';
 import { errorCode, errorMessage, InterruptedError, UserError } from '../support/errors.js';
 import { cacheRoot, PARTIAL_SUFFIX, writeAtomically } from '../support/files.js';
@@ -44,7 +45,8 @@ class Index {
   async refresh(): Promise<[string, Int32Array][]> {
     for (const name of (await readdir(this.folder)).sort()) {
       if (!name.endsWith(SHARD_SUFFIX) || this.seen.has(name)) continue;
-      const shard = new Shard(join(this.folder, name));
+      const shard = Shard.open(join(this.folder, name));
+      if (!shard) continue;
       const useful = shard.entries()?.filter(({ key }) => this.wanted.has(key) && !this.places.has(key));
       if (useful?.length && shard.isIntact()) {
         for (const entry of useful) this.places.set(entry.key, { ...entry, shard });
@@ -74,6 +76,10 @@ async function checkSpace(folder: string, needed: number): Promise<void> {
   );
 }
 
+function writeLabel(folder: string, { label }: Cacheable): Promise<void> {
+  return writeAtomically(join(folder, LABEL_FILE), `${label}\n`);
+}
+
 /** Encodes what the index lacks. The caller holds the folder's lock. */
 async function fill(index: Index, encoder: Cacheable, { reporter, signal }: Context): Promise<void> {
   const { folder } = index;
@@ -84,6 +90,7 @@ async function fill(index: Index, encoder: Cacheable, { reporter, signal }: Cont
   if (missing.length === 0) return;
   const tokens = missing.reduce((sum, [, ids]) => sum + ids.length, 0);
   await checkSpace(folder, 2 * tokens * encoder.width);
+  await writeLabel(folder, encoder);
   reporter.info(`Encoding ${missing.length} texts with ${encoder.label}; ${index.places.size} are cached.`);
   const task = reporter.task('Encoding', tokens, 'tokens');
   let pending: [string, Uint16Array][] = [];
@@ -94,6 +101,7 @@ async function fill(index: Index, encoder: Cacheable, { reporter, signal }: Cont
       for (const [text, vectors] of group) pending.push([missing[text][0], vectors]);
       pendingTokens += groupTokens;
       task.advance(groupTokens);
+      await setImmediate(); // Lets signal handlers run, which WebAssembly does not.
       if (pendingTokens < TOKENS_IN_SHARD && !signal?.aborted) continue;
       await writeShard(folder, pending);
       [pending, pendingTokens] = [[], 0];
@@ -113,7 +121,9 @@ export async function cachedVectors(examples: Example[], encoder: Cacheable, con
   const keys = new Map(examples.map((example) => [example, keyOf(bytesOf(example.ids))]));
   const index = new Index(folder, new Map([...keys].map(([{ ids }, key]) => [key, ids])), context.reporter);
   try {
-    await writeAtomically(join(folder, LABEL_FILE), `${encoder.label}\n`);
+    await mkdir(folder, { recursive: true });
+    // This only dates the use: a full or read-only cache still serves what it has.
+    await writeLabel(folder, encoder).catch(() => {});
     if ((await index.refresh()).length > 0)
       await withLock(join(folder, LOCK_FILE), 'finish encoding', context.reporter, () => fill(index, encoder, context));
   } catch (error) {
