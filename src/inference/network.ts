@@ -47,15 +47,21 @@ export class Network {
     this.model = buildModel(settings.model, { width: encoder.width, classes: labels.length });
   }
 
-  /** Fits the word weights and any vocabulary to the training texts, and returns those as examples. */
+  /**
+   * Fits the word weights and any vocabulary to the training texts, and returns those as examples. With `resumed`, a
+   * pretrained encoder is the one that the run began on, even if the hub has moved on since.
+   */
   static async fit(
     settings: NetworkSettings,
     labels: string[],
     texts: string[],
     context: Context,
+    resumed?: NetworkState,
   ): Promise<{ network: Network; examples: Example[] }> {
     const { pipeline, analysed } = await TextPipeline.fit(settings, texts, context.reporter);
-    const encoder = await openEncoder(settings.encoder, settings.text.unit, { trainTexts: analysed }, context);
+    const source =
+      resumed && settings.encoder.type !== 'learned' ? { state: resumed.encoder } : { trainTexts: analysed };
+    const encoder = await openEncoder(settings.encoder, settings.text.unit, source, context);
     const network = new Network(settings, labels, pipeline, encoder, context.reporter);
     return { network, examples: network.toExamples(analysed, 'training texts') };
   }

@@ -24,6 +24,8 @@ export interface FitTarget {
   common: CheckpointFiles;
   /** The checkpoint to continue from. */
   resumed: Record<string, Uint8Array> | undefined;
+  /** Called after the last check and before the first write, so that a refused run changes no file. */
+  begin(): Promise<void>;
 }
 
 /** 1 GB of input. The step's other arrays come to a few times that. */
@@ -39,13 +41,13 @@ function checkBatchSize(network: Network, examples: Example[], batchSize: number
   );
 }
 
-/** A resumed run must see its texts as it did: a stop-word file or the encoder's weights may have changed. */
+/** A resumed run must see its texts as it did: a stop-word file or the segmenter may have changed. */
 function checkSameState(saved: NetworkState, current: NetworkState): void {
   const differs = (a: unknown, b: unknown): boolean => JSON.stringify(a) !== JSON.stringify(b);
   const changed = [
     differs(saved.text.stopWords, current.text.stopWords) && 'the words in the files of text.stopWords',
     differs(saved.text.documentFrequencies, current.text.documentFrequencies) && 'the words that the segmenter finds',
-    differs(saved.encoder, current.encoder) && "the encoder's weights or vocabulary",
+    differs(saved.encoder, current.encoder) && "the words of the encoder's vocabulary",
   ].find(Boolean);
   if (changed)
     throw new UserError(`Cannot resume: ${changed} have changed. Restore them, or start a new run with --out.`);
@@ -60,13 +62,14 @@ function freshSnapshot(network: Network, seed: number): Snapshot {
 export async function fitNetwork(
   settings: FitSettings,
   { labels, train, dev, test }: Dataset,
-  { run, common, resumed }: FitTarget,
+  { run, common, resumed, begin }: FitTarget,
   context: Context,
 ): Promise<{ classifier: Classifier; steps: number }> {
   const textsOf = (rows: Row[]): string[] => rows.map(({ text }) => text);
-  const { network, examples } = await Network.fit(settings, labels, textsOf(train), context);
+  const savedState = resumed && readJson<NetworkState>(resumed, NETWORK);
+  const { network, examples } = await Network.fit(settings, labels, textsOf(train), context, savedState);
   const { state } = network;
-  if (resumed) checkSameState(readJson(resumed, NETWORK), state);
+  if (savedState) checkSameState(savedState, state);
   checkBatchSize(network, examples, settings.training.batchSize);
   const devExamples = network.examples(textsOf(dev), 'dev texts');
   // The test texts are encoded now too: one pass is the same for every split seed, and BERT is loaded only once.
@@ -80,6 +83,7 @@ export async function fitNetwork(
   const snapshot = resumed ? readSnapshot(resumed) : freshSnapshot(network, settings.seed);
   const { progress, best } = snapshot;
   const writer = new RunWriter(run, { ...common, [NETWORK]: JSON.stringify(state) });
+  await begin();
   // After a crash, the log and best/ may be ahead of the checkpoint or behind it.
   await writer.saveLog(progress);
   if (best) await writer.saveBest(best);

@@ -41,10 +41,13 @@ async function readSplit(
 export async function evaluate(options: EvaluateOptions): Promise<Scores> {
   const { data, split, reporter = silentReporter } = options;
   if (data !== undefined && split !== undefined) throw new UserError('Give a split or a data file, not both.');
+  if (split !== undefined && split !== 'dev' && split !== 'test') {
+    throw new UserError(`split cannot be ${JSON.stringify(split)}; use "dev" or "test".`);
+  }
   const saved = await openSavedModel(options.checkpoint, options);
   const rows = await (data === undefined
     ? readSplit(saved, split, reporter)
-    : readRows(data, saved.tableOptions, reporter));
+    : saved.readOther((columns) => readRows(data, columns, reporter)));
   const classifier = await saved.load();
   try {
     const known = new Set(classifier.labels);

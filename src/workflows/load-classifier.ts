@@ -15,10 +15,11 @@ export async function predictTexts(classifier: Classifier, texts: string[]): Pro
   if (!Array.isArray(texts) || texts.some((text) => typeof text !== 'string')) {
     throw new UserError('predict takes an array of strings, as in predict(["一条新闻"]).');
   }
+  const given = [...texts]; // The caller may reuse its list meanwhile.
   // Training rows are trimmed as they are read.
-  const trimmed = texts.map((text) => text.trim());
+  const trimmed = given.map((text) => text.trim());
   const rows = await classifier.probabilities(trimmed, { cache: false });
-  return texts.map((text, index) => toPrediction(text, classifier.labels, rows[index]));
+  return given.map((text, index) => toPrediction(text, classifier.labels, rows[index]));
 }
 
 /** Opens a run folder, or its `best` or `step-N` folder, for prediction. */

@@ -17,7 +17,7 @@ const TEXTS_AT_ONCE = 1024;
 export async function* predictFile(options: PredictFileOptions): AsyncGenerator<Prediction> {
   const { reporter = silentReporter } = options;
   const saved = await openSavedModel(options.checkpoint, options);
-  const texts = await readTexts(options.data, saved.tableOptions, reporter);
+  const texts = await saved.readOther((columns) => readTexts(options.data, columns, reporter));
   const classifier = await saved.load();
   const task = reporter.task('Predicting', texts.length, 'texts');
   try {

@@ -4,10 +4,13 @@ import type { Config } from '../config/schema.js';
 import { openEngine } from '../engine/open.js';
 import type { Classifier } from '../inference/classifier.js';
 import { NetworkClassifier } from '../inference/network-classifier.js';
+import { UserError } from '../support/errors.js';
 import { type Reporter, silentReporter } from '../support/reporter.js';
 import { openCheckpoint } from '../training/checkpoint.js';
 import { RECORD, readJson } from '../training/checkpoint-files.js';
 import { checkOverrides, type RunRecord } from './record.js';
+
+const MISSING_COLUMN = /: data\.(text|label) names no column: /;
 
 export interface LoadOptions {
   /** Overrides of `engine`, `device`, `threads`, `encoder.model` and the data settings. */
@@ -19,8 +22,8 @@ export interface SavedModel {
   record: RunRecord;
   /** The run's settings with the overrides, on this machine's engine. */
   config: Config;
-  /** How to read a file other than the run's own: its columns and encoding are found anew unless overridden. */
-  tableOptions: Config['data'];
+  /** Reads a file other than the run's own: by the overrides, else by the run's column names if it has them. */
+  readOther<Rows>(read: (options: Config['data']) => Promise<Rows>): Promise<Rows>;
   /** The costly part, for after the caller has checked its input. */
   load(): Promise<Classifier>;
 }
@@ -34,10 +37,22 @@ export async function openSavedModel(
   const { engine: _engine, device: _device, threads: _threads, ...portable } = record.config;
   const { config } = await loadConfig({ config: portable, set });
   checkOverrides((await loadConfig({ config: portable })).config, config);
+  const optionsFor = async (data: object): Promise<Config['data']> =>
+    (await loadConfig({ config: { ...portable, data }, set })).config.data;
+  // A column's number, or the encoding, says nothing of another file.
+  const { text, label } = record.config.data;
+  const names = Object.fromEntries(Object.entries({ text, label }).filter(([, name]) => typeof name === 'string'));
   return {
     record,
     config,
-    tableOptions: (await loadConfig({ config: { ...portable, data: {} }, set })).config.data,
+    async readOther(read) {
+      try {
+        return await read(await optionsFor(names));
+      } catch (error) {
+        if (!(error instanceof UserError && MISSING_COLUMN.test(error.message))) throw error;
+        return read(await optionsFor({}));
+      }
+    },
     load: async () => NetworkClassifier.load(config, files, { engine: await openEngine(config, reporter), reporter }),
   };
 }

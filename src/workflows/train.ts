@@ -65,9 +65,13 @@ export async function train(options: TrainOptions = {}): Promise<TrainResult> {
     if (latest) checkResumable(readJson(latest.files, RECORD), record, run.folder, reporter);
     if (resume)
       reporter.info(latest ? `Resuming from step ${latest.step}.` : 'There is no checkpoint yet: starting afresh.');
-    await run.writeFile('config.yaml', formatConfig(config));
 
-    const target = { run, common: { [RECORD]: JSON.stringify(record, null, 2) }, resumed: latest?.files };
+    const target = {
+      run,
+      common: { [RECORD]: JSON.stringify(record, null, 2) },
+      resumed: latest?.files,
+      begin: () => run.writeFile('config.yaml', formatConfig(config)),
+    };
     const fitted = await fitNetwork(config, dataset, target, { engine, reporter, signal });
     classifier = fitted.classifier;
     const results = await assess(classifier, dataset);
