@@ -3,6 +3,7 @@ data:
   path: quickstart.tsv
 encoder:
   model: google-bert/bert-base-chinese
+  layers: 6 # Half of BERT, for half the time.
 training:
   batchSize: 16
   epochs: 8

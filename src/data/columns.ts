@@ -6,6 +6,9 @@ import type { DataSettings } from './settings.js';
 export type Role = 'text' | 'label';
 export type ColumnOptions = Pick<DataSettings, Role>;
 
+/** The file has no column of the name that a setting gives. */
+export class MissingColumn extends UserError {}
+
 const USUAL_NAMES: Record<Role, string[]> = {
   text: `text texts title headline content sentence review comment body
     文本 内容 标题 正文 句子 评论 文本内容 评论内容 新闻标题 內容 標題`.split(/\s+/),
@@ -64,7 +67,7 @@ function bySetting(columns: Columns, role: Role, chosen: string | number): numbe
     throw new UserError(`${path}: data.${role} is ${number}, but the last column is ${width}; they count from 1`);
   }
   const cure = names ? suggest(String(chosen), names) : "no header holds it, so give the column's number, from 1";
-  throw new UserError(`${path}: data.${role} names no column: "${chosen}"; ${cure}`);
+  throw new MissingColumn(`${path}: data.${role} names no column: "${chosen}"; ${cure}`);
 }
 
 function byName(columns: Columns, role: Role, taken: (number | undefined)[]): number | undefined {

@@ -125,7 +125,13 @@ export async function cachedVectors(examples: Example[], encoder: Cacheable, con
     // This only dates the use: a full or read-only cache still serves what it has.
     await writeLabel(folder, encoder).catch(() => {});
     if ((await index.refresh()).length > 0)
-      await withLock(join(folder, LOCK_FILE), 'finish encoding', context.reporter, () => fill(index, encoder, context));
+      await withLock(
+        join(folder, LOCK_FILE),
+        'finish encoding',
+        context.reporter,
+        () => fill(index, encoder, context),
+        context.signal,
+      );
   } catch (error) {
     index.close();
     if (!DISK_ERRORS.includes(errorCode(error) ?? '')) throw error;

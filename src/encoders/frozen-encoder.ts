@@ -1,6 +1,7 @@
 import type { Tensor3D } from '@tensorflow/tfjs-core';
 import type { Tensors } from '../engine/engine.js';
 import { UserError } from '../support/errors.js';
+import { sha256 } from '../support/files.js';
 import { toHalf } from '../support/half.js';
 import type { Reporter } from '../support/reporter.js';
 import type { AnalysedText } from '../text/pipeline.js';
@@ -11,10 +12,15 @@ import { resolveModel } from './hub.js';
 import { poolingFeed, type TokenVectors } from './pooling.js';
 import type { PretrainedSettings } from './settings.js';
 
-export interface PretrainedState {
+interface WeightsSource {
   /** The hub's commit, or null for a folder. */
   revision: string | null;
   weightsSha256: string;
+}
+
+export interface PretrainedState extends WeightsSource {
+  /** Of the vocabulary and of all else that the vectors depend on. */
+  setupSha256: string;
 }
 
 /** A pretrained network in memory. */
@@ -25,7 +31,7 @@ export interface FrozenNetwork {
 }
 
 export interface FrozenModel extends Omit<Cacheable, 'encode'> {
-  state: PretrainedState;
+  state: WeightsSource;
   tokenizer: Tokenizer;
   load(): Promise<FrozenNetwork>;
 }
@@ -35,7 +41,7 @@ export async function locatePretrained(
   { model, revision, file }: PretrainedSettings & { file?: string },
   reporter: Reporter,
   saved?: PretrainedState,
-): Promise<{ folder: string; state: PretrainedState }> {
+): Promise<{ folder: string; state: WeightsSource }> {
   const pinned = { revision: saved?.revision ?? revision, onnxFile: file };
   const { folder, ...found } = await resolveModel(model, pinned, reporter);
   if (saved && saved.weightsSha256 !== found.weightsSha256) {
@@ -76,9 +82,19 @@ export class FrozenEncoder implements Encoder {
   constructor(
     private readonly model: FrozenModel,
     private readonly context: Context,
+    saved?: PretrainedState,
   ) {
     this.width = model.width;
-    this.state = model.state;
+    this.state = {
+      ...model.state,
+      setupSha256: sha256(JSON.stringify([model.identity, model.tokenizer.vocabularySha256])),
+    };
+    if (saved && saved.setupSha256 !== this.state.setupSha256) {
+      throw new UserError(
+        `encoder.model: the vocabulary or config.json of ${model.label} is not the one that the checkpoint was ` +
+          'trained with. Point to the original with --set encoder.model=FOLDER, or train again.',
+      );
+    }
   }
 
   tokenize({ text }: AnalysedText): Encoding {

@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
 import { explainFailure } from '../engine/devices.js';
 import type { Engine } from '../engine/engine.js';
-import type { OpenedEngine } from '../engine/open.js';
 import { errorMessage, UserError } from '../support/errors.js';
 import type { FrozenNetwork } from './frozen-encoder.js';
 import type { Transformers, TransformersModel, TransformersTensor } from './transformers-js-package.js';
@@ -32,7 +31,7 @@ export class ExportedNetwork implements FrozenNetwork {
   ) {}
 
   static async load(transformers: Transformers, source: Export, engine: Engine): Promise<ExportedNetwork> {
-    const { device, threads } = engine as OpenedEngine;
+    const { device, threads } = engine;
     const { dir, name } = posix.parse(source.file);
     try {
       const network = await transformers.AutoModel.from_pretrained(source.folder, {

@@ -63,5 +63,6 @@ export async function openTransformersJs(
       load: () => ExportedNetwork.load(transformers, { model, folder, file, width }, context.engine),
     },
     context,
+    saved,
   );
 }

@@ -27,5 +27,7 @@ export interface Engine {
   /** The runtime, its version, the device and the threads: all that the last bits of a result depend on. */
   readonly description: string;
   readonly device: Device;
+  /** For an encoder that brings its own runtime. */
+  readonly threads: number;
   store(tensors: HostTensors): Promise<Store>;
 }

@@ -9,11 +9,6 @@ import type { EngineSettings } from './settings.js';
 import { nativeRuntime, type Runtime, type Target, targetOf, wasmRuntime } from './targets.js';
 import { openTensorflow } from './tensorflow.js';
 
-export interface OpenedEngine extends Engine {
-  /** For an encoder that brings its own runtime. */
-  readonly threads: number;
-}
-
 /** The head's products are too small to keep more threads busy. */
 const MOST_DEFAULT_THREADS = 16;
 
@@ -69,7 +64,7 @@ function placeOf(device: Device, threads: number): string {
   return device === 'cpu' ? `cpu, ${threads} thread${threads === 1 ? '' : 's'}` : device;
 }
 
-export function onnxEngine(target: Target, threads: number): OpenedEngine {
+export function onnxEngine(target: Target, threads: number): Engine {
   const { kind, device, ort } = target;
   return {
     description: `ONNX Runtime ${ort.env.versions.common} (${kind}, ${placeOf(device, threads)})`,
@@ -79,13 +74,13 @@ export function onnxEngine(target: Target, threads: number): OpenedEngine {
   };
 }
 
-function tensorflowEngine(asked: EngineSettings['device'], askedThreads: number, reporter: Reporter): OpenedEngine {
+function tensorflowEngine(asked: EngineSettings['device'], askedThreads: number, reporter: Reporter): Engine {
   const { version, device, threads, store } = openTensorflow(asked, askedThreads, reporter);
   return { description: `TensorFlow ${version} (eager, ${placeOf(device, threads)})`, device, threads, store };
 }
 
 /** A device that is asked for by name is used, or the call fails. */
-export async function openEngine(settings: EngineSettings, reporter: Reporter): Promise<OpenedEngine> {
+export async function openEngine(settings: EngineSettings, reporter: Reporter): Promise<Engine> {
   const threads = settings.threads ?? Math.min(availableParallelism(), MOST_DEFAULT_THREADS);
   if (settings.engine === 'tensorflow') return tensorflowEngine(settings.device, threads, reporter);
   const runtime = await loadRuntime(settings.device, threads, reporter);

@@ -22,6 +22,7 @@ export interface Target extends Runtime {
 }
 
 export async function nativeRuntime(): Promise<Runtime> {
+  process.env.ORT_DISABLE_TELEMETRY ??= '1';
   // The package is optional, and its name is hidden from the compiler so that a checkout builds without it.
   const name = 'onnxruntime-node';
   return { kind: 'native', ort: await import(name) };

@@ -44,14 +44,18 @@ export function bert(weights: Tensors, rows: PackedRows, shape: BertShape): tf.T
 
   const typed = tf.add(rows.wordVectors, tf.slice(weights['embeddings.type'], 0, 1));
   const embedded = tf.add(typed, tf.gather(weights['embeddings.position'], rows.positions));
-  let hidden = norm('embeddings.norm', tf.reshape(embedded, [-1, width])); // [B * T, D]
-  for (let index = 0; index < shape.layers; index++) {
-    const layer = `layer${index}`;
-    const [query, key, value] = ['query', 'key', 'value'].map((part) => asRows(dense(`${layer}.${part}`, hidden)));
+
+  // [B * T, D] -> [B * T, D]
+  const layer = (name: string, x: tf.Tensor2D): tf.Tensor2D => {
+    const [query, key, value] = ['query', 'key', 'value'].map((part) => asRows(dense(`${name}.${part}`, x)));
     const mixed = tf.reshape<tf.Rank.R2>(attention(query, key, value, scoreBias, heads), [-1, width]);
-    hidden = norm(`${layer}.attentionNorm`, tf.add(dense(`${layer}.attentionOutput`, mixed), hidden));
-    const inner = gelu(dense(`${layer}.inner`, hidden)); // [B * T, innerWidth]
-    hidden = norm(`${layer}.outputNorm`, tf.add(dense(`${layer}.output`, inner), hidden));
-  }
+    const attended = norm(`${name}.attentionNorm`, tf.add(dense(`${name}.attentionOutput`, mixed), x));
+    const inner = gelu(dense(`${name}.inner`, attended)); // [B * T, innerWidth]
+    return norm(`${name}.outputNorm`, tf.add(dense(`${name}.output`, inner), attended));
+  };
+
+  let hidden = norm('embeddings.norm', tf.reshape(embedded, [-1, width]));
+  // A scope for each layer lets an eager engine free its intermediate values.
+  for (let index = 0; index < shape.layers; index++) hidden = tf.tidy(() => layer(`layer${index}`, hidden));
   return asRows(hidden);
 }

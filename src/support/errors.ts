@@ -16,3 +16,16 @@ export function errorMessage(error: unknown): string {
 export class InterruptedError extends Error {
   override readonly name: string = 'InterruptedError';
 }
+
+/**
+ * Stops waiting for work that has nothing to save, such as a download, when `signal` aborts. The work itself goes on
+ * until it ends or the process does.
+ */
+export function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const stop = (): void => reject(new InterruptedError('Stopped while preparing. Nothing is lost.'));
+    if (signal?.aborted) stop();
+    signal?.addEventListener('abort', stop);
+    work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', stop));
+  });
+}

@@ -3,7 +3,7 @@
 import { mkdir, open } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { errorMessage } from './errors.js';
+import { errorMessage, unlessAborted } from './errors.js';
 import type { Reporter } from './reporter.js';
 
 const POLL_MILLISECONDS = 100;
@@ -35,12 +35,13 @@ export async function withLock<Result>(
   activity: string,
   reporter: Reporter,
   work: () => Promise<Result>,
+  signal?: AbortSignal,
 ): Promise<Result> {
   let lock = await tryLock(path, reporter);
   if (!lock) reporter.info(`Waiting for another process to ${activity}.`);
   // A blocking wait would take one of Node's four file threads, which the holder may need, and delay an exit.
   while (!lock) {
-    await sleep(POLL_MILLISECONDS);
+    await unlessAborted(sleep(POLL_MILLISECONDS), signal);
     lock = await tryLock(path, reporter);
   }
   try {

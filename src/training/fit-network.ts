@@ -4,7 +4,7 @@ import type { Context, Example } from '../encoders/encoder.js';
 import type { Classifier } from '../inference/classifier.js';
 import { Network, type NetworkSettings, type NetworkState } from '../inference/network.js';
 import { NetworkClassifier } from '../inference/network-classifier.js';
-import { UserError } from '../support/errors.js';
+import { UserError, unlessAborted } from '../support/errors.js';
 import type { CheckpointFiles } from './checkpoint.js';
 import { NETWORK, readJson } from './checkpoint-files.js';
 import { type Labelled, runLoop } from './loop.js';
@@ -67,7 +67,8 @@ export async function fitNetwork(
 ): Promise<{ classifier: Classifier; steps: number }> {
   const textsOf = (rows: Row[]): string[] => rows.map(({ text }) => text);
   const savedState = resumed && readJson<NetworkState>(resumed, NETWORK);
-  const { network, examples } = await Network.fit(settings, labels, textsOf(train), context, savedState);
+  const fitting = Network.fit(settings, labels, textsOf(train), context, savedState);
+  const { network, examples } = await unlessAborted(fitting, context.signal);
   const { state } = network;
   if (savedState) checkSameState(savedState, state);
   checkBatchSize(network, examples, settings.training.batchSize);

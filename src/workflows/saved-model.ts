@@ -1,16 +1,14 @@
 import { loadConfig } from '../config/load.js';
 import type { Overrides } from '../config/overrides.js';
 import type { Config } from '../config/schema.js';
+import { MissingColumn } from '../data/columns.js';
 import { openEngine } from '../engine/open.js';
 import type { Classifier } from '../inference/classifier.js';
 import { NetworkClassifier } from '../inference/network-classifier.js';
-import { UserError } from '../support/errors.js';
 import { type Reporter, silentReporter } from '../support/reporter.js';
 import { openCheckpoint } from '../training/checkpoint.js';
 import { RECORD, readJson } from '../training/checkpoint-files.js';
 import { checkOverrides, type RunRecord } from './record.js';
-
-const MISSING_COLUMN = /: data\.(text|label) names no column: /;
 
 export interface LoadOptions {
   /** Overrides of `engine`, `device`, `threads`, `encoder.model` and the data settings. */
@@ -49,7 +47,7 @@ export async function openSavedModel(
       try {
         return await read(await optionsFor(names));
       } catch (error) {
-        if (!(error instanceof UserError && MISSING_COLUMN.test(error.message))) throw error;
+        if (!(error instanceof MissingColumn)) throw error;
         return read(await optionsFor({}));
       }
     },

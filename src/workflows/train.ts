@@ -5,6 +5,7 @@ import { openEngine } from '../engine/open.js';
 import type { Scores } from '../evaluation/metrics.js';
 import type { Classifier } from '../inference/classifier.js';
 import { type Prediction, toPrediction } from '../inference/prediction.js';
+import { unlessAborted } from '../support/errors.js';
 import { type Reporter, silentReporter } from '../support/reporter.js';
 import { RECORD, readJson } from '../training/checkpoint-files.js';
 import { fitNetwork } from '../training/fit-network.js';
@@ -49,7 +50,7 @@ export async function train(options: TrainOptions = {}): Promise<TrainResult> {
   const started = performance.now();
   const { reporter = silentReporter, resume = false, signal } = options;
   const { config, name } = await loadConfig(options);
-  const dataset = await loadDataset(config.data, reporter);
+  const dataset = await unlessAborted(loadDataset(config.data, reporter), signal);
   const rows = { train: dataset.train.length, dev: dataset.dev.length, test: dataset.test.length };
   reporter.info(
     `${dataset.labels.length} classes; ${rows.train} training, ${rows.dev} dev and ${rows.test} test rows.`,

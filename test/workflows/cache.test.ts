@@ -2,15 +2,17 @@ import {
   existsSync,
   mkdirSync,
   readFileSync,
+  rmSync,
   statSync,
   symlinkSync,
   truncateSync,
   utimesSync,
   writeFileSync,
 } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { InterruptedError, listCache, pruneCache } from '../../src/index.js';
+import { tryLock } from '../../src/support/lock.js';
 import { recordingReporter } from '../support/helpers.js';
 import { startCli } from '../support/processes.js';
 import {
@@ -153,4 +155,17 @@ test('a cache that cannot be written names ACBILSTM_CACHE', async () => {
   useCache(project.data);
   expect(await refusal(project.train())).toContain('set ACBILSTM_CACHE');
   expect(await refusal(listCache())).toContain('ACBILSTM_CACHE');
+});
+
+test("a run that waits for another's encoding stops when asked to", async () => {
+  const project = smallProject();
+  await project.train();
+  const [shard] = shardsIn(project.cache);
+  rmSync(shard);
+  const lock = await tryLock(join(dirname(shard), '.lock'), recordingReporter());
+  const controller = new AbortController();
+  const reporter = { ...recordingReporter(), info: (message) => message.startsWith('Waiting') && controller.abort() };
+  const waiting = project.train({ out: join(project.folder, 'second'), reporter, signal: controller.signal });
+  await expect(waiting).rejects.toThrow(InterruptedError);
+  await lock.release();
 });

@@ -129,8 +129,7 @@ describe("the encoder's folder", () => {
     expect(await refusal(evaluate({ checkpoint: out }))).toContain('not those that the checkpoint was trained on');
   });
 
-  // A checkpoint records the hash of the encoder's weights alone.
-  test.fails.each([
+  test.each([
     ['vocab.txt', '足\n篮\n', '篮\n足\n'],
     ['config.json', '"num_attention_heads": 4', '"num_attention_heads": 2'],
   ])('is refused with another %s', async (name, before, after) => {

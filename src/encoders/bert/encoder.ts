@@ -23,5 +23,6 @@ export async function openBert(settings: BertSettings, context: Context, saved?:
       load: () => FrozenBert.load(folder, shape, precision, context.engine),
     },
     context,
+    saved,
   );
 }

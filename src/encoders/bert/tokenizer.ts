@@ -1,4 +1,5 @@
 import { UserError } from '../../support/errors.js';
+import { sha256 } from '../../support/files.js';
 import type { Span } from '../../text/spans.js';
 import { type AddedToken, describeTokenizer, type Stage } from './tokenizer-files.js';
 import { createModel } from './tokenizer-models.js';
@@ -14,6 +15,8 @@ export interface Encoding {
 
 export interface Tokenizer {
   vocabularySize: number;
+  /** Of the tokens in the order of their ids, whichever file they came from. */
+  vocabularySha256: string;
   encode(text: string): Encoding;
 }
 
@@ -134,7 +137,10 @@ export async function loadTokenizer(
     };
   }
 
-  return { vocabularySize: addedTokens.reduce((size, { id }) => Math.max(size, id + 1), model.size), encode };
+  const vocabulary: string[] = Array(model.size);
+  for (const [token, id] of model.ids) vocabulary[id] = token;
+  for (const { content, id } of addedTokens) vocabulary[id] = content;
+  return { vocabularySize: vocabulary.length, vocabularySha256: sha256(vocabulary.join('\n')), encode };
 }
 
 function trace(text: string): Traced {
