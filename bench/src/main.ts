@@ -1,0 +1,76 @@
+// npm run bench: acbilstm beside PyTorch on the CPU, on Fudan's titles.
+import { formatTable } from '../../dist/cli/table.js';
+import { UserError } from '../../dist/support/errors.js';
+import { commandLine, machine, note, runCommand, wholeNumber } from './command.js';
+import { figure } from './numbers.js';
+import { encoderRow } from './rows/encoder.js';
+import { endToEnd } from './rows/end-to-end.js';
+import { headStep } from './rows/head-step.js';
+import { predictOne } from './rows/predict-one.js';
+import { type Bench, openBench, type Row } from './setup.js';
+import type { Comparison } from './timing.js';
+
+const ROWS: Record<string, (bench: Bench) => Promise<Row>> = {
+  headStep,
+  encoderFp32: (bench) => encoderRow(bench, 'fp32'),
+  encoderInt8: (bench) => encoderRow(bench, 'int8'),
+  endToEnd,
+  predictOne,
+};
+
+function rowNames(list: string | string[]): string[] {
+  const names = String(list)
+    .split(',')
+    .map((name) => name.trim());
+  const unknown = names.find((name) => !Object.hasOwn(ROWS, name));
+  if (unknown === undefined) return [...new Set(names)];
+  throw new UserError(`--rows: there is no row "${unknown}". Choose from ${Object.keys(ROWS).join(', ')}.`);
+}
+
+function cellsOf({ ours, peer, ratio, ratios }: Comparison): string[] {
+  const range = ratios.length > 1 ? `${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)}` : '';
+  return [figure(ours), figure(peer), `${ratio.toFixed(2)}×`, range];
+}
+
+function formatRows(rows: Record<string, Row>): string {
+  const table = Object.entries(rows).flatMap(([name, row]) => [
+    [name, row.unit, ...cellsOf(row), figure(row.floor)],
+    ...Object.entries(row.others).map(([change, other]) => [`  ${change}`, '', ...cellsOf(other)]),
+  ]);
+  const shown = (value: string | number): string =>
+    typeof value === 'string' || Number.isInteger(value) ? String(value) : figure(value);
+  const details = Object.entries(rows).flatMap(([name, row]) => [
+    name,
+    ...Object.entries(row.details).map(([key, value]) => `  ${key}: ${shown(value)}`),
+  ]);
+  const header = ['row', 'unit', 'ours', 'peer', 'ratio', 'of the rounds', 'floor'];
+  return [formatTable([header, ...table], 2), '', ...details].join('\n');
+}
+
+await runCommand(async (scratch) => {
+  const options = commandLine('bench')
+    .options({
+      rows: { type: 'string', default: Object.keys(ROWS).join(','), coerce: rowNames, describe: 'The rows to run' },
+      rounds: { type: 'number', default: 5, coerce: wholeNumber('rounds'), describe: 'Of each row but endToEnd' },
+      layers: { type: 'number', coerce: wholeNumber('layers'), describe: "Only BERT's lowest layers" },
+      epochs: { type: 'number', coerce: wholeNumber('epochs'), describe: "endToEnd's epochs" },
+      'max-rows': { type: 'number', coerce: wholeNumber('max-rows'), describe: "Only this many of Fudan's titles" },
+    })
+    .parseSync();
+  const bench = await openBench(options, scratch);
+  const describe = options.json ? note : console.log;
+  describe(`${machine}; ${bench.engine.description}; ${(await bench.peer.call<string>('versions')).result}`);
+  describe(`${bench.allExamples.length} titles; BERT's layers: ${bench.shape.layers}; rounds: ${bench.rounds}`);
+  for (const precision of ['fp32', 'int8'] as const) {
+    const { ours, peer } = await bench.rates(precision);
+    describe(`Matrix rate in ${precision}: ours ${figure(ours / 1e6)}, PyTorch ${figure(peer / 1e6)} GOP/s`);
+  }
+  const rows: Record<string, Row> = {};
+  for (const name of options.rows) {
+    const started = performance.now();
+    rows[name] = await ROWS[name](bench);
+    note(`${name}: ${rows[name].ratio.toFixed(2)}×, measured in ${figure((performance.now() - started) / 1000)} s`);
+  }
+  bench.peer.close();
+  console.log(options.json ? JSON.stringify(rows, null, 2) : `\n${formatRows(rows)}`);
+});
