@@ -38,15 +38,13 @@ export function acbilstm(settings: AcbilstmSettings, { width, classes }: ModelSi
 
   /** [T, B, D] -> features [T', B, F] and their mask [T', B, 1]. */
   function convolution(weights: Tensors, vectors: tf.Tensor3D, mask: tf.Tensor3D): [tf.Tensor3D, tf.Tensor3D] {
-    const apply = (x: tf.Tensor3D): tf.Tensor3D => selu(convolve(x, weights['conv.kernel'], weights['conv.bias']));
-    if (settings.padding === 'same') {
-      const before = Math.floor((kernelWidth - 1) / 2);
-      const none: [number, number] = [0, 0];
-      return [apply(tf.pad(vectors, [[before, kernelWidth - 1 - before], none, none])), mask];
-    }
+    const spare = settings.padding === 'same' ? kernelWidth - 1 : 0;
+    const padding: [number, number] = [Math.floor(spare / 2), Math.ceil(spare / 2)];
+    const features = selu(convolve(vectors, weights['conv.kernel'], weights['conv.bias'], { padding }));
+    if (settings.padding === 'same') return [features, mask];
     // A window counts if its last position is real. The first always does, which pads a text shorter than a window.
     const first = tf.slice(mask, 0, 1);
-    return [apply(vectors), mask.shape[0] > kernelWidth ? tf.concat([first, tf.slice(mask, kernelWidth)]) : first];
+    return [features, mask.shape[0] > kernelWidth ? tf.concat([first, tf.slice(mask, kernelWidth)]) : first];
   }
 
   /** The state of each direction after it has read the whole text: two of [T', B, H] -> [B, 2H]. */

@@ -7,11 +7,15 @@ const POINTS = [0, 1, -1, 2, -2, 0.5, -0.5];
 /** Transforms are single products over all of T, so their cost grows with its square. */
 const LONGEST_TRANSFORMED = 64;
 
-function direct(x: tf.Tensor3D, kernel: tf.Tensor): tf.Tensor {
+/** Zero vectors to add before and after a sequence. */
+type Padding = [before: number, after: number];
+
+function direct(unpadded: tf.Tensor3D, kernel: tf.Tensor, padding: Padding): tf.Tensor {
+  const x = tf.pad(unpadded, [padding, [0, 0], [0, 0]]);
   const [kernelWidth, width] = kernel.shape;
   const length = x.shape[0] - kernelWidth + 1;
-  return tf
-    .unstack(kernel)
+  // The gradient of `unstack` fails on a single slice.
+  return (kernelWidth === 1 ? [tf.reshape(kernel, [width, -1])] : tf.unstack(kernel))
     .map((matrix, offset) => tf.matMul(tf.reshape(tf.slice(x, offset, length), [-1, width]), matrix))
     .reduce((sum, product) => tf.add(product, sum));
 }
@@ -42,25 +46,25 @@ function transforms(tile: number, kernelWidth: number): Record<'inputs' | 'taps'
  * "Fast Algorithms for Convolutional Neural Networks", Lavin and Gray: a tile of outputs takes tile + K - 1 products
  * in place of tile * K. The transforms are matrix products too, so the gradient saves as much.
  */
-function winograd(x: tf.Tensor3D, kernel: tf.Tensor, tile: number): tf.Tensor {
+function winograd(x: tf.Tensor3D, kernel: tf.Tensor, [before, after]: Padding, tile: number): tf.Tensor {
   const [kernelWidth, width, filters] = kernel.shape as number[];
-  const length = x.shape[0] - kernelWidth + 1;
+  const length = before + x.shape[0] + after - kernelWidth + 1;
   const points = transforms(tile, kernelWidth);
   const starts = Array.from({ length: Math.ceil(length / tile) }, (_, index) => index * tile);
   // One row for each point and tile: the point's coefficients, moved to the tile's positions.
-  const placed = (part: 'inputs' | 'outputs', extent: number): number[][] =>
+  const placed = (part: 'inputs' | 'outputs', extent: number, shift: number): number[][] =>
     points.flatMap((point) =>
-      starts.map((start) => Array.from({ length: extent }, (_, at) => point[part][at - start] ?? 0)),
+      starts.map((start) => Array.from({ length: extent }, (_, at) => point[part][at + shift - start] ?? 0)),
     );
 
-  const inputs = tf.matMul(placed('inputs', x.shape[0]), tf.reshape(x, [x.shape[0], -1])); // [P * tiles, B * D]
+  const inputs = tf.matMul(placed('inputs', x.shape[0], before), tf.reshape(x, [x.shape[0], -1])); // [P * tiles, B * D]
   const taps = tf.matMul(
     points.map((point) => point.taps),
     tf.reshape(kernel, [kernelWidth, -1]),
   ); // [P, D * F]
   const products = tf.matMul(tf.reshape(inputs, [points.length, -1, width]), tf.reshape(taps, [-1, width, filters]));
   // [P, tiles * B, F] -> [T', B * F]
-  return tf.matMul(placed('outputs', length), tf.reshape(products, [points.length * starts.length, -1]), true);
+  return tf.matMul(placed('outputs', length, 0), tf.reshape(products, [points.length * starts.length, -1]), true);
 }
 
 /** The tile that takes the least work, counted in rows multiplied by a [D, F] matrix. 1 means the direct sum. */
@@ -74,13 +78,15 @@ export function cheapestTile(length: number, size: number, kernelWidth: number):
   return best;
 }
 
-/** A convolution along T with no padding. x: [T, B, D]; kernel: [K, D, F]; bias: [F]. Gives [T - K + 1, B, F]. */
+/** A convolution along T. x: [T, B, D]; kernel: [K, D, F]; bias: [F]. Gives [T + padding - K + 1, B, F]. */
 export function convolve(
   x: tf.Tensor3D,
   kernel: tf.Tensor,
   bias: tf.Tensor,
-  tile = cheapestTile(x.shape[0] - kernel.shape[0] + 1, x.shape[1], kernel.shape[0]),
+  { padding = [0, 0], tile }: { padding?: Padding; tile?: number } = {},
 ): tf.Tensor3D {
-  const sums = tile === 1 ? direct(x, kernel) : winograd(x, kernel, tile);
-  return tf.add(tf.reshape(sums, [x.shape[0] - kernel.shape[0] + 1, -1, bias.size]), bias);
+  const length = padding[0] + x.shape[0] + padding[1] - kernel.shape[0] + 1;
+  const chosen = tile ?? cheapestTile(length, x.shape[1], kernel.shape[0]);
+  const sums = chosen === 1 ? direct(x, kernel, padding) : winograd(x, kernel, padding, chosen);
+  return tf.add(tf.reshape(sums, [length, -1, bias.size]), bias);
 }

@@ -11,6 +11,8 @@ const TOKENS_IN_PACK = 1024;
 /** Attention costs the square of a row's length, and shorter rows are harder to fill. */
 const USUAL_LENGTH = 64;
 const SHORTEST_LENGTH = 16;
+/** ONNX Runtime adds longer rows in blocks, so there a text's last bits would depend on its place. It goes alone. */
+const LONGEST_SHARED_LENGTH = 256;
 
 function powerOfTwoAbove(count: number): number {
   return 2 ** Math.ceil(Math.log2(count));
@@ -22,7 +24,7 @@ type Queues = number[][];
 /** Takes the longest text, then those that leave the least room, preferring long ones (subset sum). */
 function takeRow(queues: Queues, length: number): number[] {
   const row = [queues[queues.length - 1].pop() as number];
-  const room = length - (queues.length - 1);
+  const room = length > LONGEST_SHARED_LENGTH ? 0 : length - (queues.length - 1);
   // The length of the last text in some choice with that total.
   const lastOf = new Int32Array(room + 1);
   for (let size = Math.min(room, queues.length - 1); size > 0 && lastOf[room] === 0; size--) {
@@ -52,7 +54,7 @@ export function* packTexts(lengths: number[]): Generator<Pack> {
     const length = powerOfTwoAbove(Math.max(queues.length - 1, Math.min(tokensLeft, USUAL_LENGTH), SHORTEST_LENGTH));
     const rows: number[][] = [];
     do rows.push(takeRow(queues, length));
-    while (queues.length > 0 && rows.length * length < TOKENS_IN_PACK);
+    while (queues.length > 0 && rows.length * length < TOKENS_IN_PACK && length <= LONGEST_SHARED_LENGTH);
     for (const text of rows.flat()) tokensLeft -= lengths[text];
     yield { length, rows: Array.from({ length: powerOfTwoAbove(rows.length) }, (_, index) => rows[index] ?? []) };
   }
