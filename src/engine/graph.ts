@@ -1,5 +1,5 @@
 import type * as tf from '@tensorflow/tfjs-core';
-import { type HostData, sizeOf } from '../support/arrays.js';
+import type { HostData } from '../support/arrays.js';
 
 export type Dtype = 'float32' | 'int32' | 'int8' | 'bool';
 
@@ -13,6 +13,8 @@ export interface Value extends ValueType {
   id: number;
   /** One number stands for a tensor filled with it. */
   constant?: HostData | Uint8Array | number;
+  /** The smaller value that this one only repeats. */
+  broadcastOf?: Value;
 }
 
 type NoAttrs = Record<never, never>;
@@ -113,11 +115,6 @@ export function prune(graph: Graph): Graph {
   const nodes = liveNodes(graph, needed);
   const inputs = Object.entries(graph.inputs).filter(([, value]) => needed.has(value));
   return { inputs: Object.fromEntries(inputs), nodes, outputs: graph.outputs };
-}
-
-/** The size of all the values that the graph computes. Only some of them are alive at a time. */
-export function workingBytes({ nodes }: Graph): number {
-  return nodes.flatMap((node) => node.outputs).reduce((bytes, { shape }) => bytes + 4 * sizeOf(shape), 0);
 }
 
 export function formatType({ dtype, shape }: ValueType): string {

@@ -1,7 +1,7 @@
 import type { InferenceSession, Tensor } from 'onnxruntime-web';
 import { type HostTensor, mapValues, prefixed, type Weights, withPrefix } from '../support/arrays.js';
 import type { HostTensors, Program, StepFunction, Store, Tensors } from './engine.js';
-import { type Dtype, formatType, type ValueType, workingBytes } from './graph.js';
+import { type Dtype, formatType, type ValueType } from './graph.js';
 import { lower } from './lower.js';
 import type { Target } from './targets.js';
 import { trace } from './trace.js';
@@ -15,12 +15,6 @@ const INPUT = 'input:';
 const STORED = 'stored:';
 const OUTPUT = 'output:';
 const UPDATE = 'update:';
-
-/**
- * A graph that keeps its working memory between calls runs faster, but every graph keeps its own. So they do only
- * until the sum of all their intermediate values reaches this; what they really hold is a third of that or less.
- */
-const KEPT_WORKING_BYTES = 1.5 * 2 ** 30;
 
 function typeOf(tensor: Tensor): ValueType {
   return { shape: [...tensor.dims], dtype: tensor.type as Dtype };
@@ -49,7 +43,6 @@ export class OnnxStore implements Store {
   private readonly owned = new Set<Tensor>();
   /** None is released early: releasing the session that made a GPU buffer aborts the buffer's next user. */
   private readonly sessions: Promise<InferenceSession>[] = [];
-  private workingBytes = 0;
   /** `Tensor.getData` aborts the process on WebGPU, so reading goes through a graph. */
   private readonly download = this.runner((tensors) => prefixed(OUTPUT, withPrefix(INPUT, tensors)));
 
@@ -118,10 +111,8 @@ export class OnnxStore implements Store {
   private load(fn: (tensors: Tensors) => Tensors, types: Record<string, ValueType>): Promise<InferenceSession> {
     // A GPU would hand a loop's state to the CPU and back at every step.
     const graph = trace(fn, types, { unroll: this.target.device !== 'cpu' });
-    const keepsMemory = this.workingBytes < KEPT_WORKING_BYTES;
-    this.workingBytes += workingBytes(graph);
     const keptOutputs = Object.keys(graph.outputs).filter((name) => name.startsWith(UPDATE));
-    const loading = this.target.load(lower(graph), { keptOutputs, keepsMemory });
+    const loading = this.target.load(lower(graph), keptOutputs);
     this.sessions.push(loading);
     return loading;
   }

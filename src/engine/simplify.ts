@@ -18,3 +18,10 @@ export function passedThrough(op: Op, inputs: Value[], outputs: ValueType[]): Va
   const isUnchanged = first.dtype === outputs[0].dtype && tf.util.arraysEqual(first.shape, outputs[0].shape);
   return isUnchanged && REARRANGING.includes(op) ? first : undefined;
 }
+
+/** A product broadcasts by itself, so a factor that was widened to the other's shape can be taken as it was. */
+export function narrowed(op: Op, inputs: Value[]): Value[] {
+  const [first, second] = inputs;
+  if (op !== 'Multiply' || !tf.util.arraysEqual(first.shape, second.shape)) return inputs;
+  return first.broadcastOf ? [first.broadcastOf, second] : [first, second.broadcastOf ?? second];
+}

@@ -6,19 +6,13 @@ export interface Runtime {
   ort: typeof Ort;
 }
 
-interface LoadOptions {
-  /** The outputs that stay in the device's memory, where they can. */
-  keptOutputs: string[];
-  /** Whether working memory is kept from one call to the next. */
-  keepsMemory: boolean;
-}
-
 /** One build of ONNX Runtime on one device. */
 export interface Target extends Runtime {
   device: Device;
   /** Whether outputs can stay in the device's memory, to be fed to the next call. */
   keepsOutputs: boolean;
-  load(model: Uint8Array, options: LoadOptions): Promise<Ort.InferenceSession>;
+  /** `keptOutputs` are those that stay there. */
+  load(model: Uint8Array, keptOutputs: string[]): Promise<Ort.InferenceSession>;
 }
 
 export async function nativeRuntime(): Promise<Runtime> {
@@ -37,14 +31,15 @@ export async function wasmRuntime(threads: number): Promise<Runtime> {
 
 export function targetOf(runtime: Runtime, device: Device, threads: number): Target {
   const keepsOutputs = device === 'webgpu';
-  const load = (model: Uint8Array, { keptOutputs, keepsMemory }: LoadOptions): Promise<Ort.InferenceSession> => {
+  const load = (model: Uint8Array, keptOutputs: string[]): Promise<Ort.InferenceSession> => {
     // Each graph has its own threads, and those of an idle graph must not spin.
     const session: Record<string, string> = { force_spinning_stop: '1' };
     const options: Ort.InferenceSession.SessionOptions = {
       executionProviders: [runtime.kind === 'wasm' ? 'wasm' : device],
       intraOpNumThreads: threads,
       logSeverityLevel: 3,
-      enableCpuMemArena: keepsMemory,
+      // Each graph would keep an arena of its own. With a graph for each length, that doubles the memory and gains nothing.
+      enableCpuMemArena: false,
       enableMemPattern: false,
       extra: { session },
     };

@@ -13,7 +13,7 @@ import {
   type ValueType,
 } from './graph.js';
 import { shapeRules } from './shapes.js';
-import { passedThrough } from './simplify.js';
+import { narrowed, passedThrough } from './simplify.js';
 
 const BACKEND = 'acbilstm-trace';
 
@@ -33,13 +33,15 @@ export class Tracer {
     return { id: this.nextId++, shape, dtype, constant };
   }
 
-  apply<O extends Op>(op: O, inputs: Value[], attrs: OpAttrs[O]): Value[] {
+  apply<O extends Op>(op: O, given: Value[], attrs: OpAttrs[O]): Value[] {
+    const inputs = narrowed(op, given);
     const types = [shapeRules[op](inputs, attrs)].flat();
     if (op === 'Reshape' && typeof inputs[0].constant === 'number') return [this.value(types[0], inputs[0].constant)];
     const source = passedThrough(op, inputs, types);
     if (source && tf.util.arraysEqual(source.shape, types[0].shape)) return [source];
     if (source) return this.apply('BroadcastTo', [source], { shape: types[0].shape });
     const outputs = types.map((type) => this.value(type));
+    if (op === 'BroadcastTo') outputs[0].broadcastOf = inputs[0];
     this.nodes.push({ op, inputs, attrs, outputs });
     return outputs;
   }

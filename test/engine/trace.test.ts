@@ -22,11 +22,9 @@ test('a gradient is traced without its unused forward pass, copies or products w
   ).toMatchInlineSnapshot(`
     "%0: float32[2,3] = input x
     %1: float32[2,3] = Tanh(%0)
-    %6: float32[2,3] = BroadcastTo(float32[1,1](1)) {"shape":[2,3]}
     %8: float32[2,3] = Square(%1)
     %9: float32[2,3] = Sub(float32[](1), %8)
-    %10: float32[2,3] = Multiply(%9, %6)
-    output y = %10"
+    output y = %9"
   `);
 });
 
