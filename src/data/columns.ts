@@ -46,8 +46,11 @@ function allColumns({ width }: Columns): number[] {
 
 function undecided(columns: Columns, role: Role, candidates: number[]): UserError {
   const choices = candidates.map((column) => describeColumn(columns, column)).join(', ');
+  const firstRow = candidates.map((column) => JSON.stringify((columns.rows[0].cells[column] ?? '').slice(0, 20)));
+  const ifHeader = `. If the first row (${firstRow.join(', ')}) is a header, set data.text and data.label to names from it`;
   return new UserError(
-    `${columns.path}: cannot tell which column holds the ${role}s; set data.${role} to one of ${choices}`,
+    `${columns.path}: cannot tell which column holds the ${role}s; set data.${role} to one of ${choices}` +
+      (columns.names ? '' : ifHeader),
   );
 }
 

@@ -62,14 +62,14 @@ function cellOf(table: Table, row: SheetRow, column: number, role: Role): string
 }
 
 /** A header of unknown names looks like a row whose label no other row has. */
-function checkFirstRow(table: Table, rows: Row[], options: TableOptions, reporter: Reporter): void {
+function checkFirstRow(table: Table, rows: Row[], reporter: Reporter): void {
   const counts = countBy(rows, (row) => row.label);
   const [{ label }] = rows;
   if (table.names || counts.get(label) !== 1 || counts.size === rows.length) return;
   const doubt = `${table.path}:${table.rows[0].line}: only this row has the label "${label}", so it may be a header`;
   const isOnlyLoner = [...counts.values()].filter((count) => count === 1).length === 1;
-  if (isOnlyLoner && counts.size > 2 && options.label === undefined) {
-    throw new UserError(`${doubt}; set data.label to "${label}" if it is, or to the column's number if it is not`);
+  if (isOnlyLoner && counts.size > 2) {
+    throw new UserError(`${doubt}; set data.label to "${label}" if it is, or add a header above it if it is not`);
   }
   reporter.warn(`${doubt}; it is read as data unless data.label is "${label}"`);
 }
@@ -90,7 +90,7 @@ export async function readRows(path: string, options: TableOptions, reporter: Re
   if (rows.every((row) => row.text === '')) {
     throw new UserError(`${path}: column ${describeColumn(table, columns.text)} is empty; set data.text to another`);
   }
-  checkFirstRow(table, rows, options, reporter);
+  checkFirstRow(table, rows, reporter);
   reporter.info(
     `${path}: ${rows.length} rows${table.names ? '' : ', no header'}; texts from column ` +
       `${describeColumn(table, columns.text)}, labels from column ${describeColumn(table, columns.label)}`,

@@ -29,14 +29,18 @@ export function installCommand(name: OptionalPackage): string {
   return `npm install ${name}@${OPTIONAL_PACKAGES[name].version}`;
 }
 
+/** npm skips an optional peer of the very project that it is run in, unless it is taken as something else. */
+export function installAdvice(name: OptionalPackage): string {
+  return (
+    `Run "${installCommand(name)}" where acbilstm is installed ` +
+    '(add -g if that is global, or --no-save --save-dev in a checkout of acbilstm)'
+  );
+}
+
 export function requireOptional<Exports>(name: OptionalPackage): Exports {
   const { setting, instead } = OPTIONAL_PACKAGES[name];
   if (!findOptional(name)) {
-    // npm skips an optional peer of the very project that it is run in, unless it is saved as something else.
-    throw new UserError(
-      `${setting} needs the optional package ${name}. Run "${installCommand(name)}" where acbilstm is installed ` +
-        `(add -g if that is global, or --save-dev in a checkout of acbilstm), or set ${instead}.`,
-    );
+    throw new UserError(`${setting} needs the optional package ${name}. ${installAdvice(name)}, or set ${instead}.`);
   }
   try {
     return require(name);

@@ -17,6 +17,8 @@ export function suggest(name: string, choices: readonly string[]): string {
       return { choice, slips: isSwap(typed, folded) ? 1 : distance(typed, folded) };
     })
     .reduce((best, next) => (next.slips < best.slips ? next : best));
-  const isNear = nearest.slips <= Math.max(1, Math.floor(nearest.choice.length / 3));
+  // One letter of three is another word: "gpu" does not mean "cpu".
+  const isShortWord = /^[a-z]{1,3}$/i.test(nearest.choice) && !isSwap(typed, nearest.choice.toLowerCase());
+  const isNear = nearest.slips <= (isShortWord ? 0 : Math.max(1, Math.floor(nearest.choice.length / 3)));
   return isNear ? `did you mean "${nearest.choice}"?` : `choose from ${choices.join(', ')}`;
 }

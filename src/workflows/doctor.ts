@@ -13,7 +13,7 @@ import { nativeRuntime, targetOf, wasmRuntime } from '../engine/targets.js';
 import { errorMessage } from '../support/errors.js';
 import { cacheRoot } from '../support/files.js';
 import { withLock } from '../support/lock.js';
-import { findOptional, installCommand, OPTIONAL_PACKAGES, type OptionalPackage } from '../support/optional.js';
+import { findOptional, installAdvice, OPTIONAL_PACKAGES, type OptionalPackage } from '../support/optional.js';
 import { silentReporter } from '../support/reporter.js';
 import { loadSegmenter } from '../text/segmenter.js';
 import type { Trial } from './doctor-main.js';
@@ -85,7 +85,7 @@ function corpus(name: CorpusName): Finding {
 /** Tries it in a process of its own: a native library that does not suit the machine takes its process down. */
 async function optionalPackage(name: OptionalPackage): Promise<Finding> {
   const { setting } = OPTIONAL_PACKAGES[name];
-  if (!findOptional(name)) return unavailable(`Only ${setting} needs it: ${installCommand(name)}`);
+  if (!findOptional(name)) return unavailable(`Only ${setting} needs it. ${installAdvice(name)}.`);
   // Through the package's root, so that it is found from the sources too.
   const program = fileURLToPath(new URL('../../dist/workflows/doctor-main.js', import.meta.url));
   try {

@@ -213,7 +213,7 @@ describe('mistakes in a file', () => {
     ['encoder: learned', 'set its keys, such as encoder.type to learned'],
     ['model:\n  dropout: 1', 'a.yaml:2 model.dropout: cannot be 1; use a number ≥ 0 and < 1'],
     ['seed: "3"', 'cannot be "3"; use an integer ≥ 0, unquoted'],
-    ['seed: -1\ndevice: gpu', 'a.yaml:2 device: unknown "gpu"; did you mean "cpu"? The choices are auto, cpu'],
+    ['seed: -1\ndevice: gpu', 'a.yaml:2 device: unknown "gpu"; choose from auto, cpu'],
     ['text:\n  hmm: yes', 'cannot be "yes"; use true or false'],
     ['data:\n  testShare: 0.95', 'a.yaml:2 data.devShare: data.devShare and data.testShare leave nothing'],
     ['seed: 1\n\nseed: 2', 'a.yaml:3: "seed" is already on line 1'],

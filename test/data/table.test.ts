@@ -82,6 +82,7 @@ describe('readRows', () => {
     ['a.csv', '类别,标题,内容\na,b,c\n', /set data\.text to one of "标题", "内容"/],
     ['a.csv', lines((row) => `${row.label},${row.text},${row.label}类`), /set data\.label to one of 1, 3/],
     ['a.csv', `甲,乙\n${CSV}`, /a\.csv:1: .* may be a header; set data\.label/],
+    ['a.csv', `甲,乙\n${CSV}`, /may be a header; set data\.label to "甲"/, { text: 2, label: 1 }],
     ['a.csv', `label,text\n${CSV}`, /did you mean "text"/, { text: 'txt' }],
     ['a.csv', CSV, /data\.text is 3, but the last column is 2/, { text: 3 }],
     ['a.csv', CSV, /same column/, { text: 1, label: 1 }],

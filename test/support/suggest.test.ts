@@ -9,6 +9,7 @@ test.each([
   ['perdict', 'did you mean "Predict"?'],
   ['育体', 'did you mean "体育"?'],
   ['niart', 'choose from train, dev, Predict, 体育'],
+  ['rev', 'choose from train, dev, Predict, 体育'],
   ['', 'choose from train, dev, Predict, 体育'],
 ])('"%s": %s', (name, advice) => {
   expect(suggest(name, ['train', 'dev', 'Predict', '体育'])).toBe(advice);

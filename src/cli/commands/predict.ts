@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { Prediction } from '../../inference/prediction.js';
 import { UserError } from '../../support/errors.js';
 import type { Reporter } from '../../support/reporter.js';
@@ -35,6 +36,9 @@ export const predictCommand = defineCommand({
 
     await withReporter(
       async (reporter) => {
+        if (texts.length === 1 && /\.\w+$/.test(texts[0]) && existsSync(texts[0])) {
+          reporter.warn(`"${texts[0]}" is taken as a text. To label the rows of that file, put --data before it.`);
+        }
         const predictions = predictAll({ checkpoint, texts, data, set, reporter });
         if (output) {
           const count = await writePredictions(output, predictions, topK);

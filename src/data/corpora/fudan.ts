@@ -30,7 +30,9 @@ export async function importFudan(paths: string[], reporter: Reporter): Promise<
   const wanted = articles.filter(({ label }) => CLASSES.includes(label));
   const rows = await readArticles(wanted, fudanTitle, reporter);
   if (wanted.length < articles.length) {
-    reporter.info(`articles of classes other than ${CLASSES.join(', ')}: ${articles.length - wanted.length}`);
+    reporter.info(
+      `${articles.length - wanted.length} of the files that give no row are of classes other than ${CLASSES.join(', ')}`,
+    );
   }
   return { files: { 'titles.tsv': rows }, skipped: articles.length - rows.length };
 }

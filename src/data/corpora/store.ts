@@ -116,13 +116,17 @@ async function asWriter(
   }
 }
 
+function warnOfDepartures(name: CorpusName, files: CorpusFile[], reporter: Reporter): void {
+  const differences = departures(name, files);
+  if (differences) reporter.warn(`${differences}, so scores may differ from the documented ones`);
+}
+
 /** Converts a corpus from its original layout, at `path`, into its folder under the data root. */
 export async function importCorpus(name: CorpusName, path: string, reporter: Reporter): Promise<CorpusSummary> {
   return asWriter(name, reporter, async (folder) => {
     const { files, skipped } = await convert(name, path, reporter);
     await publish(folder, files);
-    const differences = departures(name, files);
-    if (differences) reporter.warn(`${differences}, so scores may differ from the documented ones`);
+    warnOfDepartures(name, files, reporter);
     const missing = missingFiles(name);
     if (missing.length > 0) reporter.warn(`${folder}: the ${name} corpus still lacks ${missing.join(', ')}`);
     return summarize(folder, files, skipped);
@@ -202,6 +206,8 @@ export async function ensureCorpus(name: CorpusName, reporter: Reporter): Promis
   if (missing.length > 0) {
     reporter.info(`${folder} lacks ${missing.join(', ')}; fetching the ${name} corpus`);
     await fetchCorpus(name, reporter);
+  } else {
+    warnOfDepartures(name, await storedFiles(folder, CORPUS_FILES[name]), reporter);
   }
   return folder;
 }

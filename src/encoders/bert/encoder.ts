@@ -15,7 +15,7 @@ export async function openBert(settings: BertSettings, context: Context, saved?:
   const shape = { ...full, layers };
   return new FrozenEncoder(
     {
-      label: `${model} (${layers} layers, ${precision})`,
+      label: `${model} (${layers} layer${layers === 1 ? '' : 's'}, ${precision})`,
       identity: { weights: state.weightsSha256, shape, precision },
       width: shape.width,
       state,
