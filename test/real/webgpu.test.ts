@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as tf from '@tensorflow/tfjs-core';
-import { describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { isWorthUsing, surveyGpu } from '../../src/engine/devices.js';
 import { cases } from '../engine/cases.js';
 import { distance, expectSameAsEager, floats, onnxOn } from '../support/engines.js';
@@ -17,6 +17,14 @@ const training = { epochs: 2 };
 const curveOf = (folder) => logOf(folder).flatMap(({ trainLoss, dev }) => [trainLoss, dev.loss]);
 
 describe.skipIf('problem' in survey && !process.env.CI)('WebGPU', () => {
+  let engine;
+  // While one store lives, the device and its compiled shaders do too.
+  beforeAll(async () => {
+    engine = await onnxOn('webgpu');
+    const store = await engine.store({ one: floats([1]) });
+    return () => store.dispose();
+  });
+
   test.skipIf(!isSoftware)('a software GPU works, and auto would pass it over', () => {
     expect(survey.rates.gpu).toBeGreaterThan(0);
     expect(isWorthUsing(survey.rates)).toBe(false);
@@ -28,7 +36,7 @@ describe.skipIf('problem' in survey && !process.env.CI)('WebGPU', () => {
       shape,
       data: data instanceof Int8Array ? Float32Array.from(data) : data,
     }));
-    await expectSameAsEager(await onnxOn('webgpu'), fn, widened, 1e-3);
+    await expectSameAsEager(engine, fn, widened, 1e-3);
   });
 
   test.each([
@@ -66,7 +74,7 @@ describe.skipIf('problem' in survey && !process.env.CI)('WebGPU', () => {
   });
 
   test('state stays on the device, in flat memory', async () => {
-    const store = await (await onnxOn('webgpu')).store({
+    const store = await engine.store({
       state: { shape: [1024, 1024], data: new Float32Array(2 ** 20) },
     });
     const step = store.compile(({ x }, { state }) => ({
