@@ -17,7 +17,7 @@ const training = { epochs: 2 };
 const curveOf = (folder) => logOf(folder).flatMap(({ trainLoss, dev }) => [trainLoss, dev.loss]);
 
 describe.skipIf('problem' in survey && !process.env.CI)('WebGPU', () => {
-  let engine;
+  let engine = null;
   // While one store lives, the device and its compiled shaders do too.
   beforeAll(async () => {
     engine = await onnxOn('webgpu');
