@@ -1,5 +1,5 @@
 # The model of 《基于改进词性信息和ACBiLSTM的短文本分类》 (朱向其, 张忠林, 李林川, 马海云), with no data.
-# Where the paper is silent, these are the readings that did best on Fudan's dev rows: see docs/model.md.
+# Where the paper is silent, these are the readings that did best on Fudan's dev rows: see docs/results.md.
 text:
   stopWords: paper
   unit: token
