@@ -9,13 +9,14 @@ import { dataCommands } from './commands/data.js';
 import { doctorCommand } from './commands/doctor.js';
 import { evaluateCommand } from './commands/evaluate.js';
 import { predictCommand } from './commands/predict.js';
+import { taskCommand } from './commands/task.js';
 import { trainCommand } from './commands/train.js';
 import { ClosedPipeError, printMessage } from './output.js';
 
 const program: CommandGroup = {
   name: 'acbilstm',
   summary: 'Classify Chinese short texts',
-  commands: [trainCommand, evaluateCommand, predictCommand, dataCommands, cacheCommands, doctorCommand],
+  commands: [trainCommand, evaluateCommand, predictCommand, dataCommands, cacheCommands, doctorCommand, taskCommand],
 };
 
 /** Flags arrive as typed, and words stay text. */
