@@ -1,5 +1,6 @@
 import { join, resolve } from 'node:path';
 import { type ConfigOptions, formatConfig, loadConfig } from '../config/load.js';
+import type { Config } from '../config/schema.js';
 import { type Dataset, loadDataset } from '../data/dataset.js';
 import { openEngine } from '../engine/open.js';
 import type { Scores } from '../evaluation/metrics.js';
@@ -45,20 +46,17 @@ async function assess(classifier: Classifier, dataset: Dataset): Promise<Pick<Tr
   return { dev, test, sample: toPrediction(text, classifier.labels, probabilities) };
 }
 
-/** Trains a classifier, keeps its checkpoints in a run folder, and scores the best one. */
-export async function train(options: TrainOptions = {}): Promise<TrainResult> {
-  const started = performance.now();
-  const { reporter = silentReporter, resume = false, signal } = options;
-  const { config, name } = await loadConfig(options);
-  const dataset = await unlessAborted(loadDataset(config.data, reporter), signal);
-  const rows = { train: dataset.train.length, dev: dataset.dev.length, test: dataset.test.length };
-  reporter.info(
-    `${dataset.labels.length} classes; ${rows.train} training, ${rows.dev} dev and ${rows.test} test rows.`,
-  );
+/** Fits a classifier in the run folder `out`, and lends it to `use`. The folder stays locked until `use` ends. */
+export async function trainOn<Result>(
+  config: Config,
+  dataset: Dataset,
+  { out, resume, reporter, signal }: { out: string; resume: boolean; reporter: Reporter; signal?: AbortSignal },
+  use: (fitted: { classifier: Classifier; steps: number; run: RunFolder }) => Promise<Result>,
+): Promise<Result> {
   const engine = await openEngine(config, reporter);
   reporter.info(`Running on ${engine.description}.`);
 
-  const run = await RunFolder.open(resolve(options.out ?? join('checkpoints', name)), { resume }, reporter);
+  const run = await RunFolder.open(resolve(out), { resume }, reporter);
   let classifier: Classifier | undefined;
   try {
     const record = recordOf(config, dataset, engine.description);
@@ -75,16 +73,26 @@ export async function train(options: TrainOptions = {}): Promise<TrainResult> {
     };
     const fitted = await fitNetwork(config, dataset, target, { engine, reporter, signal });
     classifier = fitted.classifier;
-    const results = await assess(classifier, dataset);
-    return {
-      checkpoint: run.folder,
-      steps: fitted.steps,
-      seconds: (performance.now() - started) / 1000,
-      rows,
-      ...results,
-    };
+    return await use({ ...fitted, run });
   } finally {
     await classifier?.dispose();
     await run.close();
   }
+}
+
+/** Trains a classifier, keeps its checkpoints in a run folder, and scores the best one. */
+export async function train(options: TrainOptions = {}): Promise<TrainResult> {
+  const started = performance.now();
+  const { reporter = silentReporter, resume = false, signal } = options;
+  const { config, name } = await loadConfig(options);
+  const dataset = await unlessAborted(loadDataset(config.data, reporter), signal);
+  const rows = { train: dataset.train.length, dev: dataset.dev.length, test: dataset.test.length };
+  reporter.info(
+    `${dataset.labels.length} classes; ${rows.train} training, ${rows.dev} dev and ${rows.test} test rows.`,
+  );
+  const out = options.out ?? join('checkpoints', name);
+  return trainOn(config, dataset, { out, resume, reporter, signal }, async ({ classifier, steps, run }) => {
+    const results = await assess(classifier, dataset);
+    return { checkpoint: run.folder, steps, seconds: (performance.now() - started) / 1000, rows, ...results };
+  });
 }
