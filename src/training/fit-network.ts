@@ -83,7 +83,8 @@ export async function fitNetwork(
   });
   const snapshot = resumed ? readSnapshot(resumed) : freshSnapshot(network, settings.seed);
   const { progress, best } = snapshot;
-  const writer = new RunWriter(run, { ...common, [NETWORK]: JSON.stringify(state) });
+  const events = settings.training.tensorboard ? new (await import('./tensorboard.js')).EventLog(run) : undefined;
+  const writer = new RunWriter(run, { ...common, [NETWORK]: JSON.stringify(state) }, events);
   await begin();
   // After a crash, the log and best/ may be ahead of the checkpoint or behind it.
   await writer.saveLog(progress);

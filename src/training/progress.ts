@@ -51,6 +51,7 @@ export class RunWriter {
   constructor(
     private readonly run: RunFolder,
     private readonly common: CheckpointFiles,
+    private readonly events?: { update(history: EpochRecord[]): Promise<void> },
   ) {}
 
   get folder(): string {
@@ -72,7 +73,8 @@ export class RunWriter {
     return this.run.saveBest({ ...this.common, [WEIGHTS]: encodeSafetensors(best) });
   }
 
-  saveLog({ history }: Progress): Promise<void> {
-    return this.run.writeFile('metrics.jsonl', history.map((record) => `${JSON.stringify(record)}\n`).join(''));
+  async saveLog({ history }: Progress): Promise<void> {
+    await this.run.writeFile('metrics.jsonl', history.map((record) => `${JSON.stringify(record)}\n`).join(''));
+    await this.events?.update(history);
   }
 }

@@ -1,7 +1,7 @@
 // The folder that one training run writes to. Whenever the process dies, each name in it is a whole checkpoint.
 import { existsSync } from 'node:fs';
-import { readdir, rename, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { appendFile, mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { errorCode, errorMessage, UserError } from '../support/errors.js';
 import { PARTIAL_SUFFIX, writeAtomically } from '../support/files.js';
 import { type Lock, tryLock } from '../support/lock.js';
@@ -113,6 +113,17 @@ export class RunFolder {
   async writeFile(name: string, content: string | Uint8Array): Promise<void> {
     try {
       await writeAtomically(join(this.folder, name), content);
+    } catch (error) {
+      throw await this.explain(error, name);
+    }
+  }
+
+  /** For a file that others follow as it grows. A crash may leave its end torn. */
+  async appendFile(name: string, content: Uint8Array): Promise<void> {
+    const path = join(this.folder, name);
+    try {
+      await mkdir(dirname(path), { recursive: true });
+      await appendFile(path, content);
     } catch (error) {
       throw await this.explain(error, name);
     }

@@ -14,6 +14,7 @@ export const trainingSettings = z.strictObject({
   metric: z.enum(['accuracy', 'macroF1']).default('accuracy').describe('The dev score that picks the best epoch.'),
   patience: z.int().min(0).default(5).describe('Stop after this many epochs with no better dev score. 0 turns it off.'),
   saveEverySteps: z.int().min(1).default(500).describe('Steps between checkpoints. Each best epoch is saved too.'),
+  tensorboard: z.boolean().default(false).describe("Log a network's epochs to the run's `tensorboard/` folder."),
 });
 
 export type TrainingSettings = z.output<typeof trainingSettings>;
