@@ -3,6 +3,7 @@ import { dataSettings } from '../data/settings.js';
 import { encoderSettings } from '../encoders/settings.js';
 import { engineSettings } from '../engine/settings.js';
 import { modelSettings } from '../models/settings.js';
+import { svmSettings } from '../svm/settings.js';
 import { segmenterSetting, textSettings, weightingSettings } from '../text/settings.js';
 import { trainingSettings } from '../training/settings.js';
 
@@ -36,7 +37,7 @@ export const configSchema = z.strictObject({
   text: textSettings.prefault({}),
   weighting: typedSection(weightingSettings),
   encoder: typedSection(encoderSettings),
-  model: typedSection(modelSettings),
+  model: typedSection(z.discriminatedUnion('type', [...modelSettings.options, svmSettings])),
   training: trainingSettings.prefault({}),
 });
 

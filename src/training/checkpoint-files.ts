@@ -1,6 +1,7 @@
 /** The names of the files in a checkpoint. docs/checkpoints.md describes each. */
 export const RECORD = 'classifier.json';
 export const NETWORK = 'network.json';
+export const SVM = 'svm.json';
 export const WEIGHTS = 'weights.safetensors';
 export const BEST_WEIGHTS = 'best.safetensors';
 export const OPTIMIZER = 'optimizer.safetensors';

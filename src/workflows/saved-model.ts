@@ -2,9 +2,7 @@ import { loadConfig } from '../config/load.js';
 import type { Overrides } from '../config/overrides.js';
 import type { Config } from '../config/schema.js';
 import { MissingColumn } from '../data/columns.js';
-import { openEngine } from '../engine/open.js';
 import type { Classifier } from '../inference/classifier.js';
-import { NetworkClassifier } from '../inference/network-classifier.js';
 import { type Reporter, silentReporter } from '../support/reporter.js';
 import { openCheckpoint } from '../training/checkpoint.js';
 import { RECORD, readJson } from '../training/checkpoint-files.js';
@@ -24,6 +22,18 @@ export interface SavedModel {
   readOther<Rows>(read: (options: Config['data']) => Promise<Rows>): Promise<Rows>;
   /** The costly part, for after the caller has checked its input. */
   load(): Promise<Classifier>;
+}
+
+/** Loads only the code that the config's kind of classifier needs. */
+async function loadKind(config: Config, files: Record<string, Uint8Array>, reporter: Reporter): Promise<Classifier> {
+  const { model } = config;
+  if (model.type === 'svm') {
+    const { SvmClassifier } = await import('../svm/classifier.js');
+    return SvmClassifier.load({ ...config, model }, files, reporter);
+  }
+  const { openEngine } = await import('../engine/open.js');
+  const { NetworkClassifier } = await import('../inference/network-classifier.js');
+  return NetworkClassifier.load({ ...config, model }, files, { engine: await openEngine(config, reporter), reporter });
 }
 
 export async function openSavedModel(
@@ -51,6 +61,6 @@ export async function openSavedModel(
         return read(await optionsFor({}));
       }
     },
-    load: async () => NetworkClassifier.load(config, files, { engine: await openEngine(config, reporter), reporter }),
+    load: () => loadKind(config, files, reporter),
   };
 }

@@ -2,14 +2,13 @@ import { join, resolve } from 'node:path';
 import { type ConfigOptions, formatConfig, loadConfig } from '../config/load.js';
 import type { Config } from '../config/schema.js';
 import { type Dataset, loadDataset } from '../data/dataset.js';
-import { openEngine } from '../engine/open.js';
 import type { Scores } from '../evaluation/metrics.js';
 import type { Classifier } from '../inference/classifier.js';
 import { type Prediction, toPrediction } from '../inference/prediction.js';
 import { unlessAborted } from '../support/errors.js';
 import { type Reporter, silentReporter } from '../support/reporter.js';
 import { RECORD, readJson } from '../training/checkpoint-files.js';
-import { fitNetwork } from '../training/fit-network.js';
+import type { FitTarget } from '../training/fit-network.js';
 import { RunFolder } from '../training/run-folder.js';
 import { checkResumable, recordOf } from './record.js';
 import { scoreRows } from './scoring.js';
@@ -46,6 +45,29 @@ async function assess(classifier: Classifier, dataset: Dataset): Promise<Pick<Tr
   return { dev, test, sample: toPrediction(text, classifier.labels, probabilities) };
 }
 
+interface Fitter {
+  /** What does the arithmetic, for the run's record. */
+  engine: string;
+  fit(dataset: Dataset, target: FitTarget): Promise<{ classifier: Classifier; steps: number }>;
+}
+
+/** Loads only the code that the config's kind of classifier needs. */
+async function openFitter(config: Config, context: { reporter: Reporter; signal?: AbortSignal }): Promise<Fitter> {
+  const { model } = config;
+  if (model.type === 'svm') {
+    const { fitSvm } = await import('../svm/fit.js');
+    return { engine: 'JavaScript', fit: (dataset, target) => fitSvm({ ...config, model }, dataset, target, context) };
+  }
+  const { openEngine } = await import('../engine/open.js');
+  const { fitNetwork } = await import('../training/fit-network.js');
+  const engine = await openEngine(config, context.reporter);
+  context.reporter.info(`Running on ${engine.description}.`);
+  return {
+    engine: engine.description,
+    fit: (dataset, target) => fitNetwork({ ...config, model }, dataset, target, { ...context, engine }),
+  };
+}
+
 /** Fits a classifier in the run folder `out`, and lends it to `use`. The folder stays locked until `use` ends. */
 export async function trainOn<Result>(
   config: Config,
@@ -53,13 +75,11 @@ export async function trainOn<Result>(
   { out, resume, reporter, signal }: { out: string; resume: boolean; reporter: Reporter; signal?: AbortSignal },
   use: (fitted: { classifier: Classifier; steps: number; run: RunFolder }) => Promise<Result>,
 ): Promise<Result> {
-  const engine = await openEngine(config, reporter);
-  reporter.info(`Running on ${engine.description}.`);
-
+  const { engine, fit } = await openFitter(config, { reporter, signal });
   const run = await RunFolder.open(resolve(out), { resume }, reporter);
   let classifier: Classifier | undefined;
   try {
-    const record = recordOf(config, dataset, engine.description);
+    const record = recordOf(config, dataset, engine);
     const latest = resume ? await run.latest() : undefined;
     if (latest) checkResumable(readJson(latest.files, RECORD), record, run.folder, reporter);
     if (resume)
@@ -71,7 +91,7 @@ export async function trainOn<Result>(
       resumed: latest?.files,
       begin: () => run.writeFile('config.yaml', formatConfig(config)),
     };
-    const fitted = await fitNetwork(config, dataset, target, { engine, reporter, signal });
+    const fitted = await fit(dataset, target);
     classifier = fitted.classifier;
     return await use({ ...fitted, run });
   } finally {

@@ -1,0 +1,5 @@
+# The baseline to beat: a linear SVM on the TF-IDF of character 1-2-grams. See docs/svm.md.
+data:
+  corpus: fudan
+model:
+  type: svm

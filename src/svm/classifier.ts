@@ -1,0 +1,92 @@
+import { setImmediate } from 'node:timers/promises';
+import { chunks } from '../inference/batches.js';
+import type { Classifier } from '../inference/classifier.js';
+import type { Reporter } from '../support/reporter.js';
+import { decodeSafetensors, encodeSafetensors } from '../support/safetensors.js';
+import type { CheckpointFiles } from '../training/checkpoint.js';
+import { readJson, SVM, WEIGHTS } from '../training/checkpoint-files.js';
+import { type LinearModel, marginsOf } from './linear.js';
+import { loadAnalyser, type NgramSettings } from './ngrams.js';
+import { softmax } from './temperature.js';
+import { Vectoriser } from './vectoriser.js';
+
+interface SvmState {
+  labels: string[];
+  temperature: number;
+  ngrams: string[];
+}
+
+export interface SvmParts {
+  vectoriser: Vectoriser;
+  model: LinearModel;
+  temperature: number;
+}
+
+const TEXTS_AT_ONCE = 1024;
+
+/** The decision values of each text, one for each class. */
+export async function marginsOfTexts(
+  texts: string[],
+  { vectoriser, model }: Omit<SvmParts, 'temperature'>,
+): Promise<Float64Array[]> {
+  const margins: Float64Array[] = [];
+  for (const part of chunks(texts, TEXTS_AT_ONCE)) {
+    if (margins.length > 0) await setImmediate(); // Lets signal handlers run.
+    margins.push(...marginsOf(vectoriser.transform(part), model));
+  }
+  return margins;
+}
+
+/** Gives a function that warns, once, of texts whose ends are not read. */
+export function longTextWarner(maxCharacters: number, reporter: Reporter): (texts: string[]) => void {
+  let hasWarned = false;
+  return (texts) => {
+    if (hasWarned || texts.every((text) => text.length <= maxCharacters)) return;
+    hasWarned = true;
+    reporter.warn(`Some texts are longer than ${maxCharacters} characters (text.maxCharacters); the rest is not read.`);
+  };
+}
+
+/** A trained linear SVM on n-grams. */
+export class SvmClassifier implements Classifier {
+  constructor(
+    readonly labels: string[],
+    private held: SvmParts | undefined,
+    private readonly warnOfLong: (texts: string[]) => void,
+  ) {}
+
+  static async load(
+    settings: NgramSettings,
+    files: Record<string, Uint8Array>,
+    reporter: Reporter,
+  ): Promise<SvmClassifier> {
+    const { labels, temperature, ngrams } = readJson<SvmState>(files, SVM);
+    const { kernel, bias, idf } = decodeSafetensors(files[WEIGHTS], WEIGHTS);
+    const vectoriser = Vectoriser.restore(await loadAnalyser(settings), ngrams, idf.data);
+    const parts = { vectoriser, model: { kernel, bias }, temperature };
+    return new SvmClassifier(labels, parts, longTextWarner(settings.text.maxCharacters, reporter));
+  }
+
+  private get parts(): SvmParts {
+    if (!this.held) throw new Error('This classifier has been disposed.');
+    return this.held;
+  }
+
+  /** What `load` reads. */
+  files(): CheckpointFiles {
+    const { vectoriser, model, temperature } = this.parts;
+    const state: SvmState = { labels: this.labels, temperature, ngrams: vectoriser.ngrams };
+    const idf = { shape: [vectoriser.idf.length], data: vectoriser.idf };
+    return { [SVM]: JSON.stringify(state), [WEIGHTS]: encodeSafetensors({ ...model, idf }) };
+  }
+
+  async probabilities(texts: string[]): Promise<Float32Array[]> {
+    const { parts } = this;
+    this.warnOfLong(texts);
+    return (await marginsOfTexts(texts, parts)).map((margins) => softmax(margins, parts.temperature));
+  }
+
+  async dispose(): Promise<void> {
+    this.held = undefined;
+  }
+}

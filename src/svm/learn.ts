@@ -1,0 +1,136 @@
+import { setImmediate } from 'node:timers/promises';
+import type { Dataset } from '../data/dataset.js';
+import type { Row } from '../data/table.js';
+import { quickScore } from '../evaluation/metrics.js';
+import { mostProbable } from '../inference/prediction.js';
+import { InterruptedError, UserError } from '../support/errors.js';
+import type { Reporter } from '../support/reporter.js';
+import type { EpochRecord } from '../training/progress.js';
+import { longTextWarner, marginsOfTexts, SvmClassifier } from './classifier.js';
+import { marginsOf, type SparseRows } from './linear.js';
+import { loadAnalyser, type NgramSettings } from './ngrams.js';
+import type { SvmSettings } from './settings.js';
+import { MAX_PASSES, type Solution, type SolverOptions, solveSvm } from './solver.js';
+import { fitTemperature, softmax } from './temperature.js';
+import { Vectoriser } from './vectoriser.js';
+
+export interface LearnSettings extends NgramSettings {
+  seed: number;
+  model: SvmSettings;
+}
+
+export interface SvmContext {
+  reporter: Reporter;
+  signal?: AbortSignal;
+}
+
+/** A `Map` holds at most 2²⁴ keys, and the last text may add 5 million. */
+const MAX_NGRAMS = 10_000_000;
+/** 1 GB. */
+const MAX_WEIGHTS = 250_000_000;
+/** 4 GB. */
+const MAX_VALUES = 500_000_000;
+const VALUES_BETWEEN_PAUSES = 100_000;
+
+/** Lets signal handlers run. */
+async function pause(signal: AbortSignal | undefined): Promise<void> {
+  await setImmediate();
+  if (signal?.aborted)
+    throw new InterruptedError('Stopped. An SVM is saved only when fitted: run again to start over.');
+}
+
+export function checkSize(ngrams: number, classes: number, values: number): void {
+  const fitting = Math.min(MAX_NGRAMS, Math.floor(MAX_WEIGHTS / classes));
+  if (ngrams <= fitting && values <= MAX_VALUES) return;
+  const excess =
+    ngrams > fitting
+      ? `${fitting.toLocaleString('en')} distinct n-grams, the limit for ${classes} classes`
+      : `${MAX_VALUES.toLocaleString('en')} n-grams, counting each once a text`;
+  throw new UserError(
+    `model.type svm: the training texts have over ${excess}. ` +
+      'Lower model.maxNgram, text.maxCharacters or data.maxTrainRows.',
+  );
+}
+
+async function vectorise(
+  settings: NgramSettings,
+  texts: string[],
+  classes: number,
+  { reporter, signal }: SvmContext,
+): Promise<{ vectoriser: Vectoriser; rows: SparseRows }> {
+  const analyse = await loadAnalyser(settings);
+  const task = reporter.task('Counting n-grams', texts.length, 'texts');
+  let pausedAt = 0;
+  try {
+    return await Vectoriser.fit(analyse, texts, (ngrams, values) => {
+      checkSize(ngrams, classes, values);
+      task.advance(1);
+      if (values - pausedAt < VALUES_BETWEEN_PAUSES) return undefined;
+      pausedAt = values;
+      return pause(signal);
+    });
+  } finally {
+    task.finish();
+  }
+}
+
+async function solve(
+  rows: SparseRows,
+  targets: number[],
+  options: SolverOptions,
+  { reporter, signal }: SvmContext,
+): Promise<Solution> {
+  const task = reporter.task('Training', options.classes, 'classes');
+  const afterPass = (solved: number): Promise<void> => {
+    task.advance(solved);
+    return pause(signal);
+  };
+  const solution = await solveSvm(rows, targets, { ...options, afterPass }).finally(() => task.finish());
+  if (!solution.hasConverged) {
+    reporter.warn(`The SVM has not converged in ${MAX_PASSES} passes, and is kept as it stands. Lower model.cost.`);
+  }
+  return solution;
+}
+
+function crossEntropy(probabilities: Float32Array[], targets: number[]): number {
+  const total = probabilities.reduce((sum, row, index) => sum - Math.log(Math.max(row[targets[index]], 1e-30)), 0);
+  return total / targets.length;
+}
+
+/** Fits an SVM to the training rows and its temperature to the dev rows. It touches no files. */
+export async function learnSvm(
+  settings: LearnSettings,
+  { labels, train, dev }: Omit<Dataset, 'test'>,
+  context: SvmContext,
+): Promise<{ classifier: SvmClassifier; record: EpochRecord }> {
+  const indexOf = new Map(labels.map((label, index) => [label, index]));
+  const textsOf = (rows: Row[]): string[] => rows.map(({ text }) => text);
+  const [targets, devTargets] = [train, dev].map((rows) => rows.map(({ label }) => indexOf.get(label) as number));
+  const warnOfLong = longTextWarner(settings.text.maxCharacters, context.reporter);
+  warnOfLong(textsOf([...train, ...dev]));
+
+  const { vectoriser, rows } = await vectorise(settings, textsOf(train), labels.length, context);
+  if (rows.width === 0) {
+    throw new UserError(
+      `model.minNgram: no training text has an n-gram of ${settings.model.minNgram} ${settings.model.unit}s. ` +
+        'Lower it, or check data.text and text.maxCharacters.',
+    );
+  }
+  const options = { classes: labels.length, cost: settings.model.cost, seed: settings.seed };
+  const { model, passes } = await solve(rows, targets, options, context);
+  const devMargins = await marginsOfTexts(textsOf(dev), { vectoriser, model });
+  const temperature = fitTemperature(devMargins, devTargets);
+
+  const [onTrain, onDev] = [marginsOf(rows, model), devMargins].map((all) =>
+    all.map((margins) => softmax(margins, temperature)),
+  );
+  const scores =
+    dev.length === 0
+      ? null
+      : { loss: crossEntropy(onDev, devTargets), ...quickScore(labels, devTargets, onDev.map(mostProbable)) };
+  context.reporter.info(`Fitted on ${rows.width} n-grams in ${passes} passes; temperature ${temperature.toFixed(3)}.`);
+  return {
+    classifier: new SvmClassifier(labels, { vectoriser, model, temperature }, warnOfLong),
+    record: { epoch: 1, step: passes, learningRate: 0, trainLoss: crossEntropy(onTrain, targets), dev: scores },
+  };
+}
