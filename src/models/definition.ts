@@ -1,0 +1,35 @@
+import type { Tensor2D, Tensor3D } from '@tensorflow/tfjs-core';
+import { z } from 'zod';
+import type { Layers } from './layers.js';
+
+/** What a model's file exports. */
+export interface ModelDefinition<Schema extends z.ZodType = z.ZodType> {
+  settings: Schema;
+  /** The least T that `forward` takes. Left out: 1. */
+  minLength?(settings: z.output<Schema>): number;
+  /**
+   * vectors: [T, B, D], zero at padding; mask: [T, B, 1]. Gives the logits, [B, C], which must not depend on how much
+   * padding there is. `model.l2` applies to the kernel named `output`.
+   */
+  forward(layers: Layers, vectors: Tensor3D, mask: Tensor3D, settings: z.output<Schema>): Tensor2D;
+}
+
+/** Infers the type of `forward`'s settings from the schema. */
+export function defineModel<Schema extends z.ZodType>(definition: ModelDefinition<Schema>): ModelDefinition<Schema> {
+  return definition;
+}
+
+type NumberSetting = z.ZodDefault<z.ZodNumber>;
+
+export function sizeSetting(initial: number, description: string, max = 2048): NumberSetting {
+  return z.int().min(1).max(max).default(initial).describe(description);
+}
+
+export const kernelWidthSetting = sizeSetting(3, 'Positions that one filter covers.', 15);
+
+/** Every network has these. */
+export const regularisers = {
+  inputDropout: z.number().min(0).lt(1).default(0).describe("Share of a text's input dimensions dropped in training."),
+  dropout: z.number().min(0).lt(1).default(0.5).describe('Share of the text vector dropped in training.'),
+  l2: z.number().min(0).default(1e-4).describe("Multiplies the sum of the output layer's squared weights in the loss."),
+};

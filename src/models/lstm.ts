@@ -1,0 +1,15 @@
+import { z } from 'zod';
+import { defineModel, regularisers, sizeSetting } from './definition.js';
+
+// "Long Short-Term Memory", Hochreiter and Schmidhuber, with a forget gate.
+
+export const lstm = defineModel({
+  settings: z.strictObject({
+    type: z.literal('lstm').describe('The last state of an LSTM.'),
+    units: sizeSetting(128, 'LSTM units.'),
+    ...regularisers,
+  }),
+  forward(layers, vectors, mask, { units }) {
+    return layers.output(layers.lastOverTime(layers.lstm('lstm', vectors, mask, units), mask));
+  },
+});
