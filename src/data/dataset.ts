@@ -6,7 +6,7 @@ import { CORPUS_FILES, LABELLED_CORPUS_NAMES } from './corpora/names.js';
 import { ensureCorpus } from './corpora/store.js';
 import { countBy } from './formats/sheet.js';
 import type { DataSettings } from './settings.js';
-import { labelsOf, limitRows, mergeDuplicates, type Splits, splitRows } from './split.js';
+import { foldRows, labelsOf, limitRows, mergeDuplicates, type Splits, splitRows } from './split.js';
 import { type Row, readRows } from './table.js';
 
 export interface Dataset {
@@ -46,10 +46,22 @@ async function splitFile(path: string, settings: DataSettings, testShare: number
   if (conflicts.length > 0) {
     reporter.warn(`${path}: texts dropped for having two labels: ${conflicts.length} (${listSome(conflicts)})`);
   }
-  return splitRows(rows, settings.splitSeed, { dev: settings.devShare, test: testShare });
+  const { splitSeed, fold, folds, devShare } = settings;
+  if (!fold || !folds) return splitRows(rows, splitSeed, { dev: devShare, test: testShare });
+  const [label, fewest] = [...countBy(rows, (row) => row.label)].sort((a, b) => a[1] - b[1])[0] ?? ['', folds];
+  if (fewest < folds) {
+    throw new UserError(
+      `${path}: ${folds} folds need ${folds} distinct texts of each class, but ${listSome([label])} has ${fewest}; ` +
+        'add rows, or use fewer folds',
+    );
+  }
+  return foldRows(rows, splitSeed, fold, folds, devShare);
 }
 
 async function readSplits(train: string, settings: DataSettings, reporter: Reporter): Promise<Splits> {
+  if (settings.folds) {
+    throw new UserError(`data.folds: ${train} is part of a fixed split; for folds, give all the rows as data.path`);
+  }
   const read = (path: string): Promise<Row[]> => readRows(path, settings, reporter);
   const splits = settings.dev
     ? { train: await read(train), dev: await read(settings.dev), test: [] }

@@ -21,6 +21,13 @@ export const dataSettings = z
     splitSeed: z.int().min(0).default(0).describe('Chooses which texts go to dev and test.'),
     devShare: z.number().gt(0).lt(1).default(0.1).describe('The share of each class that is held out as dev.'),
     testShare: z.number().min(0).lt(1).default(0.1).describe('The share of each class that is held out as test.'),
+    folds: z
+      .int()
+      .min(2)
+      .max(100)
+      .optional()
+      .describe('Cut one file into this many folds, in place of `testShare`. Dev is `devShare` of the other folds.'),
+    fold: z.int().min(1).optional().describe('The fold that is the test part, from 1.'),
     maxTrainRows: z.int().min(2).optional().describe('Train on at most this many rows, each class in proportion.'),
   })
   .superRefine((settings, context) => {
@@ -32,7 +39,10 @@ export const dataSettings = z
     } else if (splitFile && splitFile !== 'train') {
       refuse(splitFile, 'needs data.train as well; to split one file, use data.path');
     }
-    if (!splitFile && settings.devShare + settings.testShare >= 1) {
+    if ((settings.fold ?? 0) > (settings.folds ?? 0)) refuse('fold', `needs data.folds of at least ${settings.fold}`);
+    if (settings.folds && !settings.fold)
+      refuse('folds', 'needs data.fold as well, to say which fold is the test part');
+    if (!splitFile && !settings.folds && settings.devShare + settings.testShare >= 1) {
       refuse('devShare', 'data.devShare and data.testShare leave nothing to train on; their sum must be under 1');
     }
   });

@@ -64,6 +64,18 @@ export function splitRows(rows: Row[], seed: number, shares: { dev: number; test
   return splits;
 }
 
+/** Fold `fold` (from 1) of each class in hash order is test. Of the other rows, the first are dev. */
+export function foldRows(rows: Row[], seed: number, fold: number, folds: number, devShare: number): Splits {
+  const counts = countBy(rows, (row) => row.label);
+  const test: Row[] = [];
+  const others: Row[] = [];
+  for (const { row, rank } of ranked(rows, seed)) {
+    const isInFold = Math.floor((rank * folds) / (counts.get(row.label) ?? 1)) === fold - 1;
+    (isInFold ? test : others).push(row);
+  }
+  return { ...splitRows(others, seed, { dev: devShare, test: 0 }), test };
+}
+
 /** The first `limit` rows in hash order, with each class in proportion and none left out. */
 export function limitRows(rows: Row[], limit: number, seed: number): Row[] {
   if (rows.length <= limit) return rows;
