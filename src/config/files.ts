@@ -33,7 +33,7 @@ export async function readLayers(references: Reference[]): Promise<Assignment[][
       throw new UserError(`${reference.where}: more than ${MAX_DEPTH} files deep; merge some of them`);
     }
     if (layers.has(identity)) return;
-    const { parents, assignments } = parseFile(path, await readText(path));
+    const { parents, assignments } = await readYamlFile(path, readConfig);
     for (const parent of parents) await add(parent, [...chain, identity]);
     layers.set(identity, assignments);
   }
@@ -41,9 +41,14 @@ export async function readLayers(references: Reference[]): Promise<Assignment[][
   return [...layers.values()];
 }
 
-/** Splits a whole config into the files that it extends and its own settings. */
-export function readConfig(source: Source): { parents: Reference[]; assignments: Assignment[] } {
-  const { contents } = source.document;
+/** The files that a config extends, and its own settings. */
+export interface ConfigPart {
+  parents: Reference[];
+  assignments: Assignment[];
+}
+
+/** Reads the whole document, or the mapping `contents` within it. */
+export function readConfig(source: Source, contents: unknown = source.document.contents): ConfigPart {
   if (isBlank(contents)) return { parents: [], assignments: [] };
   let parents: Reference[] = [];
   if (isMap(contents)) {
@@ -64,24 +69,30 @@ export function readConfig(source: Source): { parents: Reference[]; assignments:
   return { parents, assignments };
 }
 
-function isBlank(node: unknown): boolean {
+export function isBlank(node: unknown): boolean {
   return node === null || node === undefined || (isScalar(node) && node.value === null);
 }
 
-function parseFile(path: string, text: string): ReturnType<typeof readConfig> {
+export async function readYamlFile<Content>(path: string, read: (source: Source) => Content): Promise<Content> {
+  const text = await readText(path);
   const at = (line: number): string => `${shorten(path)}:${line}`;
   try {
     const { document, lineOf } = parseYaml(text, at);
-    return readConfig({ document, folder: dirname(path), locate: (node: unknown): string => at(lineOf(node)) });
+    return read({ document, folder: dirname(path), locate: (node: unknown): string => at(lineOf(node)) });
   } catch (error) {
     const slip = error instanceof UserError && findSlip(text);
     throw slip ? new UserError(`${at(slip.line)}: ${slip.advice}`, { cause: error }) : error;
   }
 }
 
-async function findFile({ name, where, folder }: Reference, namedBy: string | undefined): Promise<string> {
+/** A bare name is looked for in the reference's folder, then in `shipped`. `namedBy` is the file that names it. */
+export async function findFile(
+  { name, where, folder }: Reference,
+  namedBy: string | undefined,
+  shipped = SHIPPED_FOLDER,
+): Promise<string> {
   const isBare = basename(name) === name;
-  const folders = isBare ? [folder, SHIPPED_FOLDER] : [folder];
+  const folders = isBare ? [folder, shipped] : [folder];
   const candidates = folders.flatMap((one) => ['', '.yaml', '.yml'].map((ending) => resolve(one, name + ending)));
   let itself: string | undefined;
   for (const path of candidates) {

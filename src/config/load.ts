@@ -44,7 +44,7 @@ function readDataOption(data: string): Assignment[] {
   return readSetting(source, 'data.path', source.document.contents, '--data');
 }
 
-function stemOf(path: string, isConfig: boolean): string {
+export function stemOf(path: string, isConfig: boolean): string {
   const { name, base, ext } = parse(path);
   // A config's ending may be left off, and then `.5` in `lr0.5` is part of its name.
   return isConfig && !/^\.(ya?ml|json)$/i.test(ext) ? base : name;

@@ -39,7 +39,7 @@ interface Cell {
   count: number;
 }
 
-interface Tally {
+export interface Tally {
   correct: number;
   support: number;
   predicted: number;
@@ -88,6 +88,10 @@ export function quickScore(
 ): Pick<Scores, 'accuracy' | 'macroF1'> {
   const tallies = tally(labels.length, countCells(labels.length, truth, predicted));
   return { accuracy: accuracyOf(tallies, truth.length), macroF1: macroMean(tallies, f1) };
+}
+
+export function macroF1Of(tallies: Tally[]): number {
+  return macroMean(tallies, f1);
 }
 
 function countCells(classes: number, truth: number[], predicted: number[]): Cell[] {

@@ -15,18 +15,18 @@ export interface RunRecord {
 
 /** Settings of the machine and of where files are. The content of those files is checked by its hash. */
 const CIRCUMSTANCES = /^(engine|device|threads|data\..*|encoder\.(model|revision))$/;
-const FREE_ON_RESUME = /^(training\.saveEverySteps|text\.stopWords)$/;
+const FREE_ON_RESUME = /^(training\.(saveEverySteps|tensorboard)|text\.stopWords)$/;
 
-export function recordOf(config: Config, dataset: Dataset, engine: string): RunRecord {
-  const { train, dev, test } = dataset;
-  return {
-    config,
-    fingerprints: { train: fingerprint(train), dev: fingerprint(dev), test: fingerprint(test) },
-    engine,
-  };
+export function fingerprintsOf({ train, dev, test }: Dataset): RunRecord['fingerprints'] {
+  return { train: fingerprint(train), dev: fingerprint(dev), test: fingerprint(test) };
 }
 
-function flatten(section: object, prefix = ''): [string, string][] {
+export function recordOf(config: Config, dataset: Dataset, engine: string): RunRecord {
+  return { config, fingerprints: fingerprintsOf(dataset), engine };
+}
+
+/** Each setting's dotted key, and its value as JSON. */
+export function flatten(section: object, prefix = ''): [string, string][] {
   return Object.entries(section).flatMap(([key, value]): [string, string][] => {
     const isSection = typeof value === 'object' && !Array.isArray(value);
     return isSection ? flatten(value, `${prefix}${key}.`) : [[prefix + key, JSON.stringify(value)]];

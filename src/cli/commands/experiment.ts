@@ -1,0 +1,66 @@
+import { join } from 'node:path';
+import type { ExperimentResult, Spread, VariantResult } from '../../reports/content.js';
+import { defineCommand, jsonOption, setOption, textOption } from '../command.js';
+import { print, printable, printMessage, toJson } from '../output.js';
+import { runStoppable } from '../stoppable.js';
+import { formatTable } from '../table.js';
+import { percent } from '../units.js';
+
+export const experimentCommand = defineCommand({
+  name: 'experiment',
+  summary: 'Train and compare the variants in an experiment file',
+  options: {
+    config: { ...textOption("An experiment's YAML file, or the name of a shipped one"), demandOption: true },
+    set: setOption,
+    out: textOption("The experiment's folder (default: checkpoints/<name of the file>)"),
+    executor: { ...textOption('Where trials run'), choices: ['local', 'slurm'], default: 'local' },
+    jobs: { type: 'number', requiresArg: true, describe: 'Trials at a time (default: as many as fit the cores)' },
+    json: jsonOption,
+  },
+  examples: ['--config smoke.yaml', '--config ablation.yaml --set seeds=2 --executor slurm'],
+  async run({ config, set, out, executor, jobs, json }): Promise<number | undefined> {
+    const { experiment } = await import('../../workflows/experiment/run.js');
+    return runStoppable(
+      (reporter, signal) => experiment({ config, set, out, executor, jobs, reporter, signal }),
+      async (result) => {
+        await print(json ? toJson(result) : formatResult(result));
+        if (result.unfinished.length === 0) return 0;
+        printMessage(`error: runs that failed: ${result.unfinished.length}. The same command tries only those again.`);
+        return 1;
+      },
+    );
+  },
+});
+
+function formatSpread(spread: Spread | undefined): string {
+  if (!spread) return '';
+  return percent(spread.mean) + (spread.sd === null ? '' : ` ± ${percent(spread.sd)}`);
+}
+
+function formatGroup(rows: VariantResult[], metric: ExperimentResult['metric']): string {
+  const [{ group, split }] = rows;
+  const isCompared = rows.some(({ versusBaseline }) => versusBaseline);
+  const against = ({ versusBaseline: gap, isBaseline }: VariantResult): string[] =>
+    gap ? [(gap.mean > 0 ? '+' : '') + percent(gap.mean), gap.adjustedP.toFixed(3)] : [isBaseline ? 'baseline' : ''];
+  const header = [group ?? '', 'runs', `dev ${metric}`, `${split} accuracy`, `${split} macroF1`];
+  const table = formatTable([
+    [...header, ...(isCompared ? ['difference', 'adjusted p'] : [])],
+    ...rows.map((row) => [
+      row.name,
+      String(row.runs),
+      ...[row.dev?.[metric], row.accuracy, row.macroF1].map(formatSpread),
+      ...(isCompared ? against(row) : []),
+    ]),
+  ]);
+  const winner = rows.find(({ isWinner }) => isWinner);
+  const place = winner?.checkpoints[0] ? `, saved in ${winner.checkpoints[0]}` : '';
+  return winner ? `${table}\n${printable(`Best on dev: ${winner.name}${place}`)}` : table;
+}
+
+function formatResult({ results, metric, folder }: ExperimentResult): string {
+  const groups = [...new Set(results.map(({ group }) => group))].map((group) =>
+    results.filter((row) => row.group === group),
+  );
+  const page = `Intervals and figures: ${printable(join(folder, 'report.html'))}`;
+  return [...groups.map((rows) => formatGroup(rows, metric)), page].join('\n\n');
+}

@@ -1,0 +1,84 @@
+// What a report shows. All scores run from 0 to 1.
+import type { Interval, Scores } from '../evaluation/metrics.js';
+import type { EpochRecord } from '../training/progress.js';
+
+/** One score over the runs of a variant. */
+export interface Spread {
+  mean: number;
+  /** The sample standard deviation. Null for a single run. */
+  sd: number | null;
+  /** Of the mean: a bootstrap over both the scored rows and the seeds. */
+  interval: Interval;
+}
+
+/** A variant's score minus the baseline's, on the same rows. */
+export interface Difference {
+  mean: number;
+  interval: Interval;
+  /** Two-sided. */
+  p: number;
+  /** After Holm's correction for all the comparisons in the group. */
+  adjustedP: number;
+}
+
+/** One row of an experiment's table. */
+export interface VariantResult {
+  name: string;
+  /** Rows are compared within a group, such as a corpus. Null if the experiment has no groups. */
+  group: string | null;
+  /** What the variant, the grid and the random search set, by dotted key. */
+  settings: Record<string, unknown>;
+  /** Finished runs. */
+  runs: number;
+  /** The rows that `accuracy`, `macroF1` and `versusBaseline` are of: test, unless the data has none. */
+  split: 'dev' | 'test';
+  accuracy: Spread;
+  macroF1: Spread;
+  /** Null if the data has no dev rows. */
+  dev: { accuracy: Spread; macroF1: Spread; loss: number } | null;
+  /** The mean time of a run, without the shared encoding pass. */
+  seconds: number;
+  /** The run folders that are at hand, each for `--checkpoint`. */
+  checkpoints: string[];
+  /** Has the group's best mean dev score. */
+  isWinner: boolean;
+  isBaseline: boolean;
+  /** In the experiment's `metric`. Null for the baseline, and where there is none to compare with. */
+  versusBaseline: Difference | null;
+}
+
+export interface ExperimentResult {
+  name: string;
+  folder: string;
+  /** Picks the winners, and is tested against the baseline. */
+  metric: 'accuracy' | 'macroF1';
+  /** The variants with at least one finished run, in the order of the experiment's file. */
+  results: VariantResult[];
+  /** The runs with no result. `error` is null for one that has not been run to an end. */
+  unfinished: { name: string; error: string | null }[];
+}
+
+export interface Mistake {
+  /** Null where the data is not at hand. */
+  text: string | null;
+  label: string;
+  predicted: string;
+  /** Of `predicted`. */
+  probability: number;
+}
+
+/** One run, or all the runs of a variant, up close. */
+export interface Details {
+  /** One for each run. A model without epochs has a single record. */
+  histories: EpochRecord[][];
+  split: 'dev' | 'test';
+  /** Of the first run, if there are several. */
+  scores: Scores;
+  /** The most confident first. */
+  mistakes: Mistake[];
+}
+
+export interface ExperimentReport extends ExperimentResult {
+  /** One for each of `results`. */
+  details: Details[];
+}

@@ -1,0 +1,96 @@
+import { join } from 'node:path';
+import type { Experiment } from '../../config/experiment/load.js';
+import { type Config, configSchema } from '../../config/schema.js';
+import { loadDataset } from '../../data/dataset.js';
+import { errorMessage, UserError } from '../../support/errors.js';
+import { sha256, sha256OfFile } from '../../support/files.js';
+import type { Reporter } from '../../support/reporter.js';
+import { fingerprintsOf, flatten } from '../record.js';
+import { type Inputs, type Plan, type PlannedRun, RUNS, readResults, resultFile } from './results.js';
+import type { Trial } from './trial.js';
+
+const MACHINE = /^(engine|device|threads|training\.(saveEverySteps|tensorboard))$/;
+
+/** The same for two trials that would train the same model, wherever their files are. */
+function identityOf(config: Config, inputs: Inputs): string {
+  const counts = ([key]: [string, string]): boolean =>
+    MACHINE.test(key)
+      ? inputs.varied.includes(key)
+      : !key.startsWith('data.') && !(key === 'text.stopWords' && inputs.stopWords.length > 0);
+  const settings = flatten(config).filter(counts).sort();
+  return sha256(JSON.stringify([settings, inputs.fingerprints, inputs.stopWords])).slice(0, 16);
+}
+
+/** Says each thing once, however many splits of a file are read. */
+function withoutRepeats(reporter: Reporter): Reporter {
+  const said = new Set<string>();
+  const once =
+    (level: 'info' | 'warn') =>
+    (message: string): void => {
+      if (!said.has(message)) reporter[level](message);
+      said.add(message);
+    };
+  return { info: once('info'), warn: once('warn'), task: (...args) => reporter.task(...args) };
+}
+
+/** Reads each distinct set of data once. */
+function inputReader(given: Reporter): (config: Config) => Promise<Omit<Inputs, 'varied'>> {
+  const reporter = withoutRepeats(given);
+  const known = new Map<string, Promise<Inputs['fingerprints']>>();
+  const hashOf = (path: string): Promise<string> =>
+    sha256OfFile(path).catch((error) => {
+      throw new UserError(`text.stopWords: cannot read ${path} (${errorMessage(error)}); check the path`);
+    });
+  return async ({ data, text: { stopWords } }) => {
+    const key = JSON.stringify(data);
+    const fingerprints = known.get(key) ?? loadDataset(data, reporter).then(fingerprintsOf);
+    known.set(key, fingerprints);
+    return {
+      fingerprints: await fingerprints,
+      stopWords: await Promise.all(Array.isArray(stopWords) ? stopWords.map(hashOf) : []),
+    };
+  };
+}
+
+/** Gives each run its trial, and lists the trials that have no result yet. Runs that are alike share one. */
+export async function planExperiment(
+  { name, metric, baseline, variants }: Experiment,
+  folder: string,
+  reporter: Reporter,
+): Promise<{ plan: Plan; trials: Trial[] }> {
+  // Settings that a later version adds get their defaults here, so that an upgrade reruns nothing.
+  const finished = new Map<string, string>();
+  for (const [id, { config, inputs }] of await readResults(folder)) {
+    finished.set(identityOf(configSchema.safeParse(config).data ?? config, inputs), id);
+  }
+  const readInputs = inputReader(reporter);
+  const trials = new Map<string, Trial>();
+
+  async function planRun(run: { name: string; config: Config }, varied: string[]): Promise<PlannedRun> {
+    const inputs = { ...(await readInputs(run.config)), varied };
+    const identity = identityOf(run.config, inputs);
+    const id = finished.get(identity) ?? identity;
+    if (!finished.has(identity) && !trials.has(id)) {
+      trials.set(id, { ...run, id, inputs, resultFile: resultFile(folder, id), runFolder: join(folder, RUNS, id) });
+    }
+    return { name: run.name, id };
+  }
+
+  const plan: Plan = { name, metric, baseline, variants: [] };
+  for (const variant of variants) {
+    const varied = Object.keys(variant.settings).filter((key) => MACHINE.test(key));
+    const runs: PlannedRun[] = [];
+    for (const run of variant.runs) {
+      runs.push(
+        await planRun(run, varied).catch((error) => {
+          if (error instanceof UserError) return { name: run.name, id: null, error: error.message };
+          throw error;
+        }),
+      );
+    }
+    plan.variants.push({ ...variant, runs });
+  }
+  const all = plan.variants.flatMap(({ runs }) => runs);
+  if (all.every(({ id }) => id === null)) throw new UserError(all[0].error);
+  return { plan, trials: [...trials.values()] };
+}

@@ -1,0 +1,53 @@
+import { resolve } from 'node:path';
+import { type Dataset, fingerprint, loadDataset } from '../../data/dataset.js';
+import type { Row } from '../../data/table.js';
+import { score } from '../../evaluation/metrics.js';
+import type { Details, ExperimentReport } from '../../reports/content.js';
+import { UserError } from '../../support/errors.js';
+import { type Reporter, silentReporter } from '../../support/reporter.js';
+import { readPlan, readResults } from './results.js';
+import { type Summarised, summarise } from './summary.js';
+
+export { isExperimentFolder } from './results.js';
+
+/** Of the row's first run. `rows` are those that it was scored on, if they are at hand. */
+function detailsOf({ result, trials, outcomes }: Summarised, rows: Row[] | undefined): Details {
+  const [{ labels }] = trials;
+  const [{ support, mistakes }] = outcomes;
+  const right = [...support];
+  for (const [, truth] of mistakes) right[truth]--;
+  const correct = right.flatMap((count, label): number[] => Array(count).fill(label));
+  const column = (index: 1 | 2): number[] => [...correct, ...mistakes.map((mistake) => mistake[index])];
+  return {
+    histories: trials.map(({ history }) => history),
+    split: result.split,
+    scores: score(labels, column(1), column(2)),
+    mistakes: mistakes
+      .toSorted((a, b) => b[3] - a[3])
+      .map(([row, truth, predicted, probability]) => ({
+        text: rows?.[row].text ?? null,
+        label: labels[truth],
+        predicted: labels[predicted],
+        probability,
+      })),
+  };
+}
+
+/** The table of an experiment's finished trials, and what its page shows. */
+export async function readExperimentReport(given: string, reporter: Reporter): Promise<ExperimentReport> {
+  const folder = resolve(given);
+  const { summary, rows } = summarise(await readPlan(folder), await readResults(folder), folder);
+  const known = new Map<string, Row[] | undefined>();
+  async function textsOf({ result: { split }, trials: [{ config }], outcomes: [outcome] }: Summarised): Promise<void> {
+    const dataset = await loadDataset(config.data, silentReporter).catch((error): Dataset | undefined => {
+      if (error instanceof UserError) return undefined;
+      throw error;
+    });
+    const isSame = dataset && fingerprint(dataset[split]) === outcome.fingerprint;
+    known.set(outcome.fingerprint, isSame ? dataset[split] : undefined);
+    const source = config.data.corpus ?? config.data.path ?? config.data.train;
+    if (!isSame) reporter.warn(`${source} is missing or has changed, so the page shows mistakes without their texts.`);
+  }
+  for (const row of rows) if (!known.has(row.outcomes[0].fingerprint)) await textsOf(row);
+  return { ...summary, details: rows.map((row) => detailsOf(row, known.get(row.outcomes[0].fingerprint))) };
+}
