@@ -30,7 +30,11 @@ export async function writeShard(folder: string, texts: [key: string, vectors: U
   for (const [key, vectors] of texts) at = index.writeUInt32LE(vectors.length, at + index.write(key, at, 'hex'));
   const content = Buffer.concat([index, ...texts.map(([, vectors]) => bytesOf(vectors)), Buffer.alloc(4)]);
   content.writeUInt32LE(crc32(content.subarray(0, -4)), content.length - 4);
-  await writeAtomically(join(folder, keyOf(index) + SHARD_SUFFIX), content);
+  const write = (): Promise<void> => writeAtomically(join(folder, keyOf(index) + SHARD_SUFFIX), content);
+  // Where locks do not reach other machines, a writer there may take the partial file for a dead one's, and remove it.
+  await write().catch((error) =>
+    ['ENOENT', 'ESTALE'].includes(errorCode(error) ?? '') ? write() : Promise.reject(error),
+  );
 }
 
 /** An open shard. Reads are synchronous: they are small, and nearly always served from memory by the system. */
@@ -71,6 +75,11 @@ export class Shard {
       offset += 2 * entry.values;
       return entry;
     });
+  }
+
+  /** This can be read from a partial file too. What it lacks reads as zeros. */
+  firstKey(): string {
+    return this.readInto(Buffer.alloc(KEY_BYTES), 4).toString('hex');
   }
 
   /** Reads the whole file to check it. */

@@ -7,6 +7,7 @@ import { cacheRoot, PARTIAL_SUFFIX, writeAtomically } from '../support/files.js'
 import { withLock } from '../support/lock.js';
 import type { Reporter } from '../support/reporter.js';
 import { LABEL_FILE, LOCK_FILE } from './cache-admin.js';
+import { ALL_KEYS, holds, type KeyRange } from './cache-parts.js';
 import { keyOf, SHARD_SUFFIX, Shard, type ShardEntry, writeShard } from './cache-shard.js';
 import type { Context, Example } from './encoder.js';
 import type { TokenVectors } from './pooling.js';
@@ -80,12 +81,21 @@ function writeLabel(folder: string, { label }: Cacheable): Promise<void> {
   return writeAtomically(join(folder, LABEL_FILE), `${label}\n`);
 }
 
-/** Encodes what the index lacks. The caller holds the folder's lock. */
-async function fill(index: Index, encoder: Cacheable, { reporter, signal }: Context): Promise<void> {
-  const { folder } = index;
+/** Removes what killed writers have left in a range. Other ranges may have live ones. */
+async function removePartial(folder: string, range: KeyRange): Promise<void> {
   for (const name of await readdir(folder)) {
-    if (name.includes(SHARD_SUFFIX) && name.endsWith(PARTIAL_SUFFIX)) await rm(join(folder, name));
+    const shard = name.includes(SHARD_SUFFIX) && name.endsWith(PARTIAL_SUFFIX) && Shard.open(join(folder, name));
+    if (!shard) continue;
+    const isDead = range === ALL_KEYS || (shard.size > 0 && holds(range, shard.firstKey()));
+    shard.close();
+    if (isDead) await rm(shard.path, { force: true });
   }
+}
+
+/** Encodes what the index lacks. The caller holds the lock on `range`, which has all the keys that the index wants. */
+async function fill(index: Index, range: KeyRange, encoder: Cacheable, { reporter, signal }: Context): Promise<void> {
+  const { folder } = index;
+  await removePartial(folder, range);
   const missing = await index.refresh();
   if (missing.length === 0) return;
   const tokens = missing.reduce((sum, [, ids]) => sum + ids.length, 0);
@@ -115,21 +125,45 @@ async function fill(index: Index, encoder: Cacheable, { reporter, signal }: Cont
     throw new UserError(`Vectors written to ${folder} did not read back. ${CURE}`);
 }
 
-/** Makes sure that the disk cache has the vectors of these examples, and reads them from there. */
-export async function cachedVectors(examples: Example[], encoder: Cacheable, context: Context): Promise<TokenVectors> {
-  const folder = join(cacheRoot(), keyOf(JSON.stringify([CACHE_FORMAT, encoder.identity])));
-  const keys = new Map(examples.map((example) => [example, keyOf(bytesOf(example.ids))]));
-  const index = new Index(folder, new Map([...keys].map(([{ ids }, key]) => [key, ids])), context.reporter);
+function folderOf({ identity }: Pick<Cacheable, 'identity'>): string {
+  return join(cacheRoot(), keyOf(JSON.stringify([CACHE_FORMAT, identity])));
+}
+
+export function keyOfText(ids: Int32Array): string {
+  return keyOf(bytesOf(ids));
+}
+
+/** The keys that the cache lists for an encoder. It reads no vectors, so some may yet prove damaged. */
+export async function cachedKeys(encoder: Pick<Cacheable, 'identity'>): Promise<Set<string>> {
+  const folder = folderOf(encoder);
+  const keys = new Set<string>();
+  // A folder that cannot be read is explained by the attempt to fill it.
+  for (const name of await readdir(folder).catch(() => [])) {
+    const shard = name.endsWith(SHARD_SUFFIX) ? Shard.open(join(folder, name)) : undefined;
+    for (const { key } of shard?.entries() ?? []) keys.add(key);
+    shard?.close();
+  }
+  return keys;
+}
+
+async function openFilled(
+  wanted: Map<string, Int32Array>,
+  range: KeyRange,
+  encoder: Cacheable,
+  context: Context,
+): Promise<Index> {
+  const folder = folderOf(encoder);
+  const index = new Index(folder, wanted, context.reporter);
   try {
     await mkdir(folder, { recursive: true });
     // This only dates the use: a full or read-only cache still serves what it has.
     await writeLabel(folder, encoder).catch(() => {});
     if ((await index.refresh()).length > 0)
       await withLock(
-        join(folder, LOCK_FILE),
+        { path: join(folder, LOCK_FILE), ...range },
         'finish encoding',
         context.reporter,
-        () => fill(index, encoder, context),
+        () => fill(index, range, encoder, context),
         context.signal,
       );
   } catch (error) {
@@ -142,6 +176,23 @@ export async function cachedVectors(examples: Example[], encoder: Cacheable, con
       },
     );
   }
+  return index;
+}
+
+/** Caches texts whose keys are all in `range`, while other processes may do so for other ranges. */
+export async function cachePart(
+  texts: Int32Array[],
+  range: KeyRange,
+  encoder: Cacheable,
+  context: Context,
+): Promise<void> {
+  (await openFilled(new Map(texts.map((ids) => [keyOfText(ids), ids])), range, encoder, context)).close();
+}
+
+/** Makes sure that the disk cache has the vectors of these examples, and reads them from there. */
+export async function cachedVectors(examples: Example[], encoder: Cacheable, context: Context): Promise<TokenVectors> {
+  const keys = new Map(examples.map((example) => [example, keyOfText(example.ids)]));
+  const index = await openFilled(new Map([...keys].map(([{ ids }, key]) => [key, ids])), ALL_KEYS, encoder, context);
   let buffer = new Uint16Array(0);
   return {
     read(example) {

@@ -1,12 +1,13 @@
 import type { Tensor3D } from '@tensorflow/tfjs-core';
-import type { Tensors } from '../engine/engine.js';
+import type { Engine, Tensors } from '../engine/engine.js';
 import { UserError } from '../support/errors.js';
 import { sha256 } from '../support/files.js';
 import { toHalf } from '../support/half.js';
 import type { Reporter } from '../support/reporter.js';
 import type { AnalysedText } from '../text/pipeline.js';
 import { type Encoding, loadTokenizer, type Tokenizer } from './bert/tokenizer.js';
-import { type Cacheable, cachedVectors } from './cache.js';
+import { type Cacheable, cachedVectors, cachePart } from './cache.js';
+import type { KeyRange } from './cache-parts.js';
 import type { Context, Encoder, Example, Feed } from './encoder.js';
 import { resolveModel } from './hub.js';
 import { poolingFeed, type TokenVectors } from './pooling.js';
@@ -30,10 +31,11 @@ export interface FrozenNetwork {
   dispose(): Promise<void>;
 }
 
+/** A pretrained network on disk. */
 export interface FrozenModel extends Omit<Cacheable, 'encode'> {
   state: WeightsSource;
   tokenizer: Tokenizer;
-  load(): Promise<FrozenNetwork>;
+  load(engine: Engine): Promise<FrozenNetwork>;
 }
 
 /** With `saved`, it finds the very weights that a checkpoint was trained on, or fails. */
@@ -105,6 +107,11 @@ export class FrozenEncoder implements Encoder {
     return poolingFeed(await (cache ? this.onDisk(examples) : this.inMemory(examples)), this.width);
   }
 
+  /** Does one part of the work of `prepare`. */
+  cachePart(texts: Int32Array[], range: KeyRange): Promise<void> {
+    return cachePart(texts, range, this.cacheable, this.context);
+  }
+
   embed({ vectors }: Tensors): Tensor3D {
     return vectors as Tensor3D;
   }
@@ -115,9 +122,13 @@ export class FrozenEncoder implements Encoder {
     await (await network?.catch(() => undefined))?.dispose();
   }
 
+  private get cacheable(): Cacheable {
+    return { ...this.model, encode: (texts) => this.encode(texts) };
+  }
+
   /** Vectors are rounded to half precision whether or not they are cached, so that prediction sees what training saw. */
   private async *encode(texts: Int32Array[]): AsyncGenerator<[number, Uint16Array][]> {
-    this.network ??= this.model.load();
+    this.network ??= this.model.load(this.context.engine);
     for await (const group of (await this.network).encode(texts)) {
       yield group.map(([text, vectors]) => [text, toHalf(vectors)]);
     }
@@ -133,7 +144,7 @@ export class FrozenEncoder implements Encoder {
 
   private async onDisk(examples: Example[]): Promise<TokenVectors> {
     try {
-      return await cachedVectors(examples, { ...this.model, encode: (texts) => this.encode(texts) }, this.context);
+      return await cachedVectors(examples, this.cacheable, this.context);
     } finally {
       await this.dispose(); // What follows reads the cache, and can use the memory.
     }

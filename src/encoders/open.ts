@@ -1,13 +1,23 @@
+import type { Reporter } from '../support/reporter.js';
 import type { AnalysedText } from '../text/pipeline.js';
-import { openBert } from './bert/encoder.js';
+import { findBert } from './bert/encoder.js';
 import type { Context, Encoder } from './encoder.js';
-import type { PretrainedState } from './frozen-encoder.js';
+import { FrozenEncoder, type FrozenModel, type PretrainedState } from './frozen-encoder.js';
 import { fitVocabulary, LearnedEncoder, type LearnedState } from './learned.js';
-import type { EncoderSettings } from './settings.js';
-import { openTransformersJs } from './transformers-js.js';
+import type { EncoderSettings, PretrainedSettings } from './settings.js';
+import { findTransformersJs } from './transformers-js.js';
 
 /** A new encoder is fitted to the training texts. A saved one is made from its `Encoder.state`. */
 export type EncoderSource = { trainTexts: AnalysedText[] } | { state: unknown };
+
+/** Downloads a model if need be, and reads its tokenizer, but not its weights. */
+export function findPretrained(
+  settings: PretrainedSettings,
+  reporter: Reporter,
+  saved?: PretrainedState,
+): Promise<FrozenModel> {
+  return settings.type === 'bert' ? findBert(settings, reporter, saved) : findTransformersJs(settings, reporter, saved);
+}
 
 export async function openEncoder(
   settings: EncoderSettings,
@@ -15,15 +25,10 @@ export async function openEncoder(
   source: EncoderSource,
   context: Context,
 ): Promise<Encoder> {
-  const saved = 'state' in source ? source.state : undefined;
-  switch (settings.type) {
-    case 'bert':
-      return openBert(settings, context, saved as PretrainedState | undefined);
-    case 'transformers-js':
-      return openTransformersJs(settings, context, saved as PretrainedState | undefined);
-    case 'learned': {
-      const state = 'state' in source ? (saved as LearnedState) : fitVocabulary(settings, unit, source.trainTexts);
-      return new LearnedEncoder(settings, unit, state);
-    }
+  if (settings.type === 'learned') {
+    const state = 'state' in source ? (source.state as LearnedState) : fitVocabulary(settings, unit, source.trainTexts);
+    return new LearnedEncoder(settings, unit, state);
   }
+  const saved = 'state' in source ? (source.state as PretrainedState) : undefined;
+  return new FrozenEncoder(await findPretrained(settings, context.reporter, saved), context, saved);
 }

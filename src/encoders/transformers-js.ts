@@ -2,8 +2,8 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { errorMessage, UserError } from '../support/errors.js';
-import type { Context, Encoder } from './encoder.js';
-import { FrozenEncoder, fittingTokenizer, locatePretrained, type PretrainedState } from './frozen-encoder.js';
+import type { Reporter } from '../support/reporter.js';
+import { type FrozenModel, fittingTokenizer, locatePretrained, type PretrainedState } from './frozen-encoder.js';
 import type { TransformersJsSettings } from './settings.js';
 import { ExportedNetwork } from './transformers-js-network.js';
 import { loadTransformers } from './transformers-js-package.js';
@@ -43,26 +43,22 @@ async function readLimits(folder: string): Promise<{ width: number; maxPositions
 }
 
 /** Transformers.js only runs the network. It gives no token spans and knows no mirror, so the rest is ours. */
-export async function openTransformersJs(
+export async function findTransformersJs(
   settings: TransformersJsSettings,
-  context: Context,
+  reporter: Reporter,
   saved?: PretrainedState,
-): Promise<Encoder> {
+): Promise<FrozenModel> {
   const transformers = loadTransformers(); // Before any download.
   const { model, file } = settings;
-  const { folder, state } = await locatePretrained(settings, context.reporter, saved);
+  const { folder, state } = await locatePretrained(settings, reporter, saved);
   const limits = await readLimits(folder);
   const { width } = limits;
-  return new FrozenEncoder(
-    {
-      label: `${model} (${file}, Transformers.js)`,
-      identity: { onnx: state.weightsSha256 },
-      width,
-      state,
-      tokenizer: await fittingTokenizer(settings, folder, limits),
-      load: () => ExportedNetwork.load(transformers, { model, folder, file, width }, context.engine),
-    },
-    context,
-    saved,
-  );
+  return {
+    label: `${model} (${file}, Transformers.js)`,
+    identity: { onnx: state.weightsSha256 },
+    width,
+    state,
+    tokenizer: await fittingTokenizer(settings, folder, limits),
+    load: (engine) => ExportedNetwork.load(transformers, { model, folder, file, width }, engine),
+  };
 }

@@ -12,13 +12,18 @@ export interface Lock {
   release(): Promise<void>;
 }
 
-/** Locks the file at `path`, making it and its folder if need be. Undefined if another holder has it. */
-export async function tryLock(path: string, reporter: Reporter): Promise<Lock | undefined> {
+/** A file, or the places `from` up to `to` in it. Ranges that do not overlap can be held at once, except on macOS. */
+export type Lockable = string | { path: string; from: number; to: number };
+
+/** Locks a file, making it and its folder if need be. Undefined if another holder has it. */
+export async function tryLock(target: Lockable, reporter: Reporter): Promise<Lock | undefined> {
+  const { path, from, to } = typeof target === 'string' ? { path: target, from: 0, to: 0 } : target;
+  const [offset, length] = process.platform === 'darwin' ? [0, 0] : [from, to - from];
   await mkdir(dirname(path), { recursive: true });
   const file = await open(path, 'a+');
   let isOurs = true;
   try {
-    isOurs = (await import('fs-native-extensions')).tryLock(file.fd);
+    isOurs = (await import('fs-native-extensions')).tryLock(file.fd, offset, length);
   } catch (error) {
     // The addon has no build for musl or BSD, and some cluster file systems are mounted without locks.
     const reason = errorMessage(error).split('\n')[0];
@@ -29,20 +34,20 @@ export async function tryLock(path: string, reporter: Reporter): Promise<Lock | 
   return undefined;
 }
 
-/** Runs `work` under the lock at `path`, first waiting for any other holder. `activity` reads like "download X". */
+/** Runs `work` under a lock, first waiting for any other holder. `activity` reads like "download X". */
 export async function withLock<Result>(
-  path: string,
+  target: Lockable,
   activity: string,
   reporter: Reporter,
   work: () => Promise<Result>,
   signal?: AbortSignal,
 ): Promise<Result> {
-  let lock = await tryLock(path, reporter);
+  let lock = await tryLock(target, reporter);
   if (!lock) reporter.info(`Waiting for another process to ${activity}.`);
   // A blocking wait would take one of Node's four file threads, which the holder may need, and delay an exit.
   while (!lock) {
     await unlessAborted(sleep(POLL_MILLISECONDS), signal);
-    lock = await tryLock(path, reporter);
+    lock = await tryLock(target, reporter);
   }
   try {
     return await work();

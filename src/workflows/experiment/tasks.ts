@@ -2,6 +2,9 @@
 import { readFile, rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import type { KeyRange } from '../../encoders/cache-parts.js';
+import type { PretrainedSettings } from '../../encoders/settings.js';
+import type { EngineSettings } from '../../engine/settings.js';
 import { errorCode, errorMessage, UserError } from '../../support/errors.js';
 import { sha256, writeAtomically } from '../../support/files.js';
 import type { Trial } from './trial.js';
@@ -9,13 +12,21 @@ import type { Trial } from './trial.js';
 /** Through the package's root, so that it is found from the sources too. */
 export const PROGRAM = fileURLToPath(new URL('../../../dist/cli/main.js', import.meta.url));
 
+/** A part of an encoding pass. */
+export interface Encoding extends EngineSettings {
+  encoder: PretrainedSettings;
+  range: KeyRange;
+  /** Holds the token ids of each text, as JSON. */
+  textsFile: string;
+}
+
 /** The work of one process. */
 export type Task = {
   /** Names its files. The same work has the same id. */
   id: string;
   /** For people. */
   name: string;
-} & { trial: Trial };
+} & ({ trial: Trial } | { encode: Encoding });
 
 /** How a task ended. One that was stopped or killed has none. */
 export interface Outcome {
@@ -28,16 +39,18 @@ interface TaskFile {
   tasks: Task[];
 }
 
-export const settingsOf = (task: Task): Trial['config'] => task.trial.config;
+export const settingsOf = (task: Task): EngineSettings => ('trial' in task ? task.trial.config : task.encode);
 
 export const logOf = (workFolder: string, { id }: Task): string => join(workFolder, 'logs', `${id}.log`);
 
 export const taskPath = (workFolder: string, name: string): string => join(workFolder, 'tasks', name);
 
+export const taskFile = (workFolder: string, hash: string): string => taskPath(workFolder, `${hash}.json`);
+
 /** The file is named by its content, so one that waiting tasks will read never changes. */
 export async function writeTasks(workFolder: string, tasks: Task[]): Promise<string> {
   const content = JSON.stringify({ cwd: process.cwd(), tasks } satisfies TaskFile);
-  const file = taskPath(workFolder, `${sha256(content).slice(0, 16)}.json`);
+  const file = taskFile(workFolder, sha256(content).slice(0, 16));
   await writeAtomically(file, content);
   return file;
 }
@@ -48,9 +61,12 @@ export async function readTasks(file: string): Promise<TaskFile & { workFolder: 
     if (typeof cwd !== 'string' || !Array.isArray(tasks)) throw new Error('it lists no tasks');
     return { cwd, tasks, workFolder: dirname(dirname(resolve(file))) };
   } catch (cause) {
-    throw new UserError(`Cannot read the task file ${file} (${errorMessage(cause)}). "acbilstm experiment" writes it.`, {
-      cause,
-    });
+    throw new UserError(
+      `Cannot read the task file ${file} (${errorMessage(cause)}). "acbilstm experiment" writes it.`,
+      {
+        cause,
+      },
+    );
   }
 }
 

@@ -1,0 +1,137 @@
+// The pass that fills the feature cache before the trials, so that they only read it.
+import { readFile } from 'node:fs/promises';
+import { setImmediate } from 'node:timers/promises';
+import type { Config } from '../../config/schema.js';
+import { loadDataset } from '../../data/dataset.js';
+import { cachedKeys, keyOfText } from '../../encoders/cache.js';
+import { holds, rangesFor } from '../../encoders/cache-parts.js';
+import type { FrozenModel } from '../../encoders/frozen-encoder.js';
+import type { PretrainedSettings } from '../../encoders/settings.js';
+import { InterruptedError, UserError, unlessAborted } from '../../support/errors.js';
+import { sha256, writeAtomically } from '../../support/files.js';
+import { type Reporter, silentReporter } from '../../support/reporter.js';
+import { TextPipeline } from '../../text/pipeline.js';
+import { type Encoding, type Task, taskPath } from './tasks.js';
+import type { Trial } from './trial.js';
+
+interface Context {
+  reporter: Reporter;
+  signal?: AbortSignal;
+}
+
+export interface EncodingPlan {
+  /** Each with the trials that need it. */
+  tasks: Map<Task, Trial[]>;
+  /** Trials whose encoder or data cannot be had, with the reason. */
+  refused: Map<Trial, string>;
+}
+
+const TEXTS_BETWEEN_PAUSES = 2000;
+
+/** Gives the value that `make` gave for an equal key. */
+function memo<Value>(): (key: unknown, make: () => Value) => Value {
+  const values = new Map<string, Value>();
+  return (key, make) => {
+    const name = JSON.stringify(key);
+    if (!values.has(name)) values.set(name, make());
+    return values.get(name) as Value;
+  };
+}
+
+async function findModel(encoder: PretrainedSettings, reporter: Reporter): Promise<FrozenModel> {
+  return (await import('../../encoders/open.js')).findPretrained(encoder, reporter);
+}
+
+const dropsWordsFirst = ({ text }: Config): boolean => text.dropStopWords === 'before';
+
+/** The distinct texts of a run, as its encoder reads them. The trials report on the data, so this is silent. */
+async function tokenizeData(
+  config: Config,
+  { tokenizer }: FrozenModel,
+  signal?: AbortSignal,
+): Promise<Map<string, Int32Array>> {
+  const { train, dev, test } = await loadDataset(config.data, silentReporter);
+  const pipeline = dropsWordsFirst(config) ? (await TextPipeline.fit(config, [], silentReporter)).pipeline : undefined;
+  const texts = new Map<string, Int32Array>();
+  for (const [row, { text }] of [...train, ...dev, ...test].entries()) {
+    const { ids } = tokenizer.encode(pipeline ? pipeline.analyse(text).text : text);
+    texts.set(keyOfText(ids), ids);
+    if (row % TEXTS_BETWEEN_PAUSES > 0) continue;
+    await setImmediate(); // Lets signal handlers run.
+    if (signal?.aborted) throw new InterruptedError('Stopped while preparing. Nothing is lost.');
+  }
+  return texts;
+}
+
+/** A task for each part of the texts that the cache lacks some of. */
+async function tasksFor(
+  config: Config,
+  model: FrozenModel,
+  texts: Map<string, Int32Array>,
+  workFolder: string,
+): Promise<Task[]> {
+  const { engine, device, threads } = config;
+  const encoder = config.encoder as PretrainedSettings;
+  const cached = await cachedKeys(model);
+  const keys = [...texts.keys()].sort();
+  const ranges = rangesFor([...texts.values()].reduce((tokens, ids) => tokens + ids.length, 0));
+  const tasks: Task[] = [];
+  for (const [part, range] of ranges.entries()) {
+    const own = keys.filter((key) => holds(range, key));
+    if (own.every((key) => cached.has(key))) continue;
+    // With the device, so that one which does not work fails only its own trials.
+    const id = `encode-${sha256(JSON.stringify([model.identity, engine, device, own])).slice(0, 16)}`;
+    const textsFile = taskPath(workFolder, `${id}.texts`);
+    await writeAtomically(textsFile, JSON.stringify(own.map((key) => [...(texts.get(key) as Int32Array)])));
+    const name = `Encoding with ${model.label}, part ${part + 1} of ${ranges.length}`;
+    tasks.push({ id, name, encode: { engine, device, threads, encoder, range, textsFile } });
+  }
+  return tasks;
+}
+
+/** Downloads the encoders, here and once, but loads none. */
+export async function planEncoding(
+  trials: Trial[],
+  workFolder: string,
+  { reporter, signal }: Context,
+): Promise<EncodingPlan> {
+  const plan: EncodingPlan = { tasks: new Map(), refused: new Map() };
+  const [models, passes, distinct] = [memo<Promise<FrozenModel>>(), memo<Promise<Task[]>>(), memo<Task>()];
+  for (const trial of trials) {
+    const { config } = trial;
+    const { encoder, data, segmenter, text, engine, device } = config;
+    if (encoder.type === 'learned' || config.model.type === 'svm') continue;
+    // Another split moves texts between the parts, which matters only if some are left out.
+    const rows = data.maxTrainRows ? data : { ...data, splitSeed: 0, fold: 1 };
+    const pass = passes([encoder, rows, dropsWordsFirst(config) && [segmenter, text], engine, device], async () => {
+      const model = await models(encoder, () => findModel(encoder, reporter));
+      return tasksFor(config, model, await tokenizeData(config, model, signal), workFolder);
+    });
+    try {
+      // Settings that differ may yet give the same token ids.
+      for (const task of (await unlessAborted(pass, signal)).map((task) => distinct(task.id, () => task))) {
+        if (!plan.tasks.get(task)?.push(trial)) plan.tasks.set(task, [trial]);
+      }
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      plan.refused.set(trial, error.message);
+    }
+  }
+  return plan;
+}
+
+export async function encodePart(part: Encoding, context: Context): Promise<void> {
+  const texts: number[][] = JSON.parse(await readFile(part.textsFile, 'utf8'));
+  const { openEngine } = await import('../../engine/open.js');
+  const { FrozenEncoder } = await import('../../encoders/frozen-encoder.js');
+  const engine = await openEngine(part, context.reporter);
+  const encoder = new FrozenEncoder(await findModel(part.encoder, context.reporter), { ...context, engine });
+  try {
+    await encoder.cachePart(
+      texts.map((ids) => Int32Array.from(ids)),
+      part.range,
+    );
+  } finally {
+    await encoder.dispose();
+  }
+}
