@@ -10,5 +10,6 @@ export { doctor } from './workflows/doctor.js';
 export { type EvaluateOptions, evaluate } from './workflows/evaluate.js';
 export { loadClassifier, type TextClassifier } from './workflows/load-classifier.js';
 export { type PredictFileOptions, predictFile } from './workflows/predict.js';
+export { type ReportOptions, type ReportResult, report } from './workflows/report.js';
 export type { LoadOptions } from './workflows/saved-model.js';
 export { type TrainOptions, type TrainResult, train } from './workflows/train.js';

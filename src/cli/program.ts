@@ -8,7 +8,9 @@ import { cacheCommands } from './commands/cache.js';
 import { dataCommands } from './commands/data.js';
 import { doctorCommand } from './commands/doctor.js';
 import { evaluateCommand } from './commands/evaluate.js';
+import { experimentCommand } from './commands/experiment.js';
 import { predictCommand } from './commands/predict.js';
+import { reportCommand } from './commands/report.js';
 import { taskCommand } from './commands/task.js';
 import { trainCommand } from './commands/train.js';
 import { ClosedPipeError, printMessage } from './output.js';
@@ -16,7 +18,17 @@ import { ClosedPipeError, printMessage } from './output.js';
 const program: CommandGroup = {
   name: 'acbilstm',
   summary: 'Classify Chinese short texts',
-  commands: [trainCommand, evaluateCommand, predictCommand, dataCommands, cacheCommands, doctorCommand, taskCommand],
+  commands: [
+    trainCommand,
+    evaluateCommand,
+    predictCommand,
+    experimentCommand,
+    reportCommand,
+    dataCommands,
+    cacheCommands,
+    doctorCommand,
+    taskCommand,
+  ],
 };
 
 /** Flags arrive as typed, and words stay text. */

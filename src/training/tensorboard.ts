@@ -1,5 +1,5 @@
 // TensorBoard's event files: `Event` protocol buffers, each framed as a TFRecord.
-import { readdir, rm } from 'node:fs/promises';
+import { readdir, truncate } from 'node:fs/promises';
 import { join } from 'node:path';
 import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 import crc32c from 'crc-32/crc32c.js';
@@ -83,7 +83,8 @@ export class EventLog {
     const count = Math.max(0, ...earlier.map((name) => Number(FILE_NAME.exec(name)?.[1]))) + 1;
     const file = join(FOLDER, `events.out.tfevents.${String(count).padStart(10, '0')}.acbilstm`);
     await this.run.appendFile(file, Buffer.concat([...opening(), ...events]));
-    for (const name of earlier) await rm(join(folder, name));
+    // Emptied, not removed: TensorBoard's Python reader never gets past a file that has vanished.
+    for (const name of earlier) await truncate(join(folder, name));
     return file;
   }
 }

@@ -16,25 +16,38 @@ export interface EvaluateOptions extends LoadOptions {
   data?: string;
 }
 
-async function readSplit(
+/** What to add to the message when a run's rows cannot be had. */
+interface Cures {
+  moved: string;
+  other: string;
+}
+
+const OTHER_FILE = 'To score another file, use --data FILE.';
+const CURES: Cures = {
+  moved: `If the run's data has moved, say where with --set, as in --set data.path=FILE. ${OTHER_FILE}`,
+  other: OTHER_FILE,
+};
+
+/** A split of the run's own data, as it was in training. With none `wanted`: test, or dev if there is no test. */
+export async function readSplit(
   { config, record }: SavedModel,
   wanted: EvaluateOptions['split'],
   reporter: Reporter,
-): Promise<Row[]> {
-  const cure = 'To score another file, use --data FILE.';
+  cures: Cures = CURES,
+): Promise<{ split: 'dev' | 'test'; rows: Row[] }> {
   const dataset = await loadDataset(config.data, reporter).catch((error) => {
     if (!(error instanceof UserError)) throw error;
-    throw new UserError(
-      `${error.message}\nIf the run's data has moved, say where with --set, as in --set data.path=FILE. ${cure}`,
-    );
+    throw new UserError(`${error.message}\n${cures.moved}`);
   });
   const split = wanted ?? (dataset.test.length > 0 ? 'test' : 'dev');
   if (fingerprint(dataset[split]) !== record.fingerprints[split]) {
-    throw new UserError(`The ${split} rows have changed since training, and may now include training rows. ${cure}`);
+    throw new UserError(
+      `The ${split} rows have changed since training, and may now include training rows. ${cures.other}`,
+    );
   }
-  if (dataset[split].length === 0) throw new UserError(`This run has no ${split} rows. ${cure}`);
+  if (dataset[split].length === 0) throw new UserError(`This run has no ${split} rows. ${cures.other}`);
   reporter.info(`Scoring the ${split} rows.`);
-  return dataset[split];
+  return { split, rows: dataset[split] };
 }
 
 /** Scores a trained model. */
@@ -45,9 +58,10 @@ export async function evaluate(options: EvaluateOptions): Promise<Scores> {
     throw new UserError(`split cannot be ${JSON.stringify(split)}; use "dev" or "test".`);
   }
   const saved = await openSavedModel(options.checkpoint, options);
-  const rows = await (data === undefined
-    ? readSplit(saved, split, reporter)
-    : saved.readOther((columns) => readRows(data, columns, reporter)));
+  const rows =
+    data === undefined
+      ? (await readSplit(saved, split, reporter)).rows
+      : await saved.readOther((columns) => readRows(data, columns, reporter));
   const classifier = await saved.load();
   try {
     const known = new Set(classifier.labels);

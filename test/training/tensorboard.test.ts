@@ -18,6 +18,7 @@ function stopClock() {
 const eventFiles = (run) =>
   readdirSync(join(run, 'tensorboard'))
     .filter((name) => name.includes('tfevents'))
+    .sort()
     .map((name) => join(run, 'tensorboard', name));
 const eventsOf = (run) => eventFiles(run).map((path) => readFileSync(path));
 
@@ -41,13 +42,13 @@ test('a new start replaces a file that is torn and ahead of the checkpoint, unde
   const [first] = eventFiles(run.folder);
   appendFileSync(first, 'torn');
   const notes = join(run.folder, 'tensorboard/notes.txt');
-  writeFileSync(notes, '');
+  writeFileSync(notes, 'mine');
 
   const log = new EventLog(run);
   await log.update(history.slice(0, 1));
   await log.update(history);
-  expect(eventsOf(run.folder)).toEqual([golden]);
-  expect([eventFiles(run.folder)[0] > first, existsSync(notes)]).toEqual([true, true]);
+  expect(eventsOf(run.folder)).toEqual([Buffer.alloc(0), golden]);
+  expect(readFileSync(notes, 'utf8')).toBe('mine');
 });
 
 test('training writes events only when asked, and the same ones if it is turned on at a resume', async () => {

@@ -1,0 +1,16 @@
+import { defineCommand, jsonOption, textOption } from '../command.js';
+import { print, printable, toJson } from '../output.js';
+import { withReporter } from '../reporter.js';
+
+export const reportCommand = defineCommand({
+  name: 'report',
+  summary: 'Write a page and tables of a run or an experiment',
+  words: ['DIR'],
+  options: { out: textOption('The folder to write to, in place of DIR'), json: jsonOption },
+  examples: ['checkpoints/quickstart'],
+  async run({ words: [folder], out, json }): Promise<undefined> {
+    const { report } = await import('../../workflows/report.js');
+    const result = await withReporter((reporter) => report({ folder, out, reporter }));
+    await print(json ? toJson(result) : result.files.map(printable).join('\n'));
+  },
+});

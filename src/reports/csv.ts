@@ -1,0 +1,67 @@
+// The tables for programs and spreadsheets: one value a cell, unrounded, with scores from 0 to 1.
+import { stringify } from 'csv-stringify/sync';
+import type { ExperimentReport, Spread, VariantResult } from './content.js';
+import type { RunReport } from './run-content.js';
+
+function toCsv(columns: string[], rows: unknown[][]): string {
+  return stringify([columns, ...rows], {
+    bom: true, // Without it, Excel reads the file in the system's code page.
+    record_delimiter: 'windows',
+    cast: {
+      // Only texts are guarded: a negative number starts like a formula too.
+      string: (value) => ({ value, quoted: true, escape_formulas: true }),
+      boolean: (value) => (value ? 'TRUE' : 'FALSE'),
+    },
+  });
+}
+
+type Column = [name: string, value: (result: VariantResult) => unknown];
+
+const spreadColumns = (name: string, of: (result: VariantResult) => Spread | undefined): Column[] => [
+  [name, (result) => of(result)?.mean],
+  [`${name}Sd`, (result) => of(result)?.sd],
+  [`${name}Low`, (result) => of(result)?.interval[0]],
+  [`${name}High`, (result) => of(result)?.interval[1]],
+];
+
+export function experimentCsv({ results, metric }: ExperimentReport): string {
+  const plain = (['group', 'name', 'runs', 'split', 'isWinner', 'isBaseline'] as const).map(
+    (key): Column => [key, (result) => result[key]],
+  );
+  const keys = [...new Set(results.flatMap(({ settings }) => Object.keys(settings)))];
+  const columns: Column[] = [
+    ...plain,
+    ...spreadColumns('accuracy', ({ accuracy }) => accuracy),
+    ...spreadColumns('macroF1', ({ macroF1 }) => macroF1),
+    ...spreadColumns('devAccuracy', ({ dev }) => dev?.accuracy),
+    ...spreadColumns('devMacroF1', ({ dev }) => dev?.macroF1),
+    ['devLoss', ({ dev }) => dev?.loss],
+    ['metric', () => metric],
+    ['difference', ({ versusBaseline }) => versusBaseline?.mean],
+    ['differenceLow', ({ versusBaseline }) => versusBaseline?.interval[0]],
+    ['differenceHigh', ({ versusBaseline }) => versusBaseline?.interval[1]],
+    ['p', ({ versusBaseline }) => versusBaseline?.p],
+    ['adjustedP', ({ versusBaseline }) => versusBaseline?.adjustedP],
+    ['seconds', ({ seconds }) => seconds],
+    ...keys.map((key): Column => [key, ({ settings }) => settings[key]]),
+  ];
+  return toCsv(
+    columns.map(([name]) => name),
+    results.map((result) => columns.map(([, value]) => value(result))),
+  );
+}
+
+export function runCsv({ outcome }: RunReport): string {
+  const columns = ['kind', 'label', 'split', 'rows', 'precision', 'recall', 'f1', 'accuracy'];
+  if ('missing' in outcome) return toCsv(columns, []);
+  const { split, scores } = outcome;
+  const classes = scores.labels.map((label) => {
+    const { support, precision, recall, f1 } = scores.perClass[label];
+    return ['class', label, split, support, precision, recall, f1, null];
+  });
+  const overall = (['macro', 'weighted'] as const).map((kind) => {
+    const means = [scores[`${kind}Precision`], scores[`${kind}Recall`], scores[`${kind}F1`]];
+    return [kind, null, split, scores.rows, ...means, scores.accuracy];
+  });
+  return toCsv(columns, [...classes, ...overall]);
+}

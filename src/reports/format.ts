@@ -1,0 +1,52 @@
+// Numbers and names as the page and the tables print them. Scores are in percent.
+import stringWidth from 'string-width';
+import type { Interval } from '../evaluation/metrics.js';
+import { printable } from '../support/printable.js';
+import type { Spread } from './content.js';
+
+export const METRIC_NAMES = { accuracy: 'accuracy', macroF1: 'macro-F1' } as const;
+export type Metric = keyof typeof METRIC_NAMES;
+
+export const capitalised = (text: string): string => text[0].toUpperCase() + text.slice(1);
+export const whole = (count: number): string => count.toLocaleString('en');
+export const counted = (count: number, one: string, many = `${one}s`): string =>
+  `${whole(count)} ${count === 1 ? one : many}`;
+
+export const percent = (share: number): string => (100 * share).toFixed(2);
+
+export function signed(share: number): string {
+  const size = percent(Math.abs(share));
+  return Number(size) === 0 ? size : `${share < 0 ? '−' : '+'}${size}`;
+}
+
+export const meanAndSd = ({ mean, sd }: Spread): string =>
+  sd === null ? percent(mean) : `${percent(mean)} ± ${percent(sd)}`;
+export const interval = ([low, high]: Interval, format = percent): string => `${format(low)} to ${format(high)}`;
+export const pValue = (p: number): string => (p < 0.001 ? '<0.001' : p.toFixed(3));
+export const seconds = (time: number): string => (time < 9.95 ? time.toFixed(1) : whole(Math.round(time)));
+
+/** A setting's value, without the noise of arithmetic such as 0.1 + 0.2. */
+export function settingValue(value: unknown): string {
+  if (typeof value === 'number') return String(Number(value.toPrecision(12)));
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}
+
+const graphemes = new Intl.Segmenter();
+
+/** One line of at most `columns`, a Chinese character being two. The middle goes, as long names often start alike. */
+export function shortened(text: string, columns: number): string {
+  const line = printable(text);
+  const split = (part: string): string[] => Array.from(graphemes.segment(part), ({ segment }) => segment);
+  const fitting = (parts: string[], room: number): string[] => {
+    let used = 0;
+    return parts.filter((part) => {
+      used += stringWidth(part);
+      return used <= room;
+    });
+  };
+  const reach = 4 * columns;
+  if (line.length <= reach && stringWidth(line) <= columns) return line;
+  const start = fitting(split(line.slice(0, reach)), Math.ceil((columns - 1) / 2));
+  const end = fitting(split(line.slice(-reach)).reverse(), Math.floor((columns - 1) / 2)).reverse();
+  return `${start.join('')}…${end.join('')}`;
+}

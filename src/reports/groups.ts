@@ -1,0 +1,56 @@
+import type { Details, ExperimentReport, VariantResult } from './content.js';
+import type { Metric } from './format.js';
+
+export type Variant = VariantResult & { details: Details };
+
+/** Variants that are compared with each other, in the order of the experiment's file. */
+export interface Group {
+  name: string | null;
+  metric: Metric;
+  split: 'dev' | 'test';
+  variants: Variant[];
+}
+
+export function bucketed<Item>(items: Item[], keyOf: (item: Item) => unknown): Item[][] {
+  const buckets = new Map<unknown, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!buckets.get(key)?.push(item)) buckets.set(key, [item]);
+  }
+  return [...buckets.values()];
+}
+
+export function groupsOf({ results, details, metric }: ExperimentReport): Group[] {
+  const all = results.map((result, index): Variant => ({ ...result, details: details[index] }));
+  // Variants may bring their own data, and one column must not mix dev scores with test scores.
+  return bucketed(all, ({ group, split }) => JSON.stringify([group, split])).map((variants) => ({
+    name: variants[0].group,
+    metric,
+    split: variants[0].split,
+    variants,
+  }));
+}
+
+export const hasRole = ({ isWinner, isBaseline }: Variant): boolean => isWinner || isBaseline;
+
+/** The winner, the baseline, then the others by their dev score: never by test. */
+export function ranked({ variants, metric }: Group): Variant[] {
+  const priority = ({ isWinner, isBaseline, dev }: Variant): number =>
+    isWinner ? 3 : isBaseline ? 2 : (dev?.[metric].mean ?? -1);
+  return variants.toSorted((a, b) => priority(b) - priority(a));
+}
+
+/** The first `limit` of `ranked`, in the file's order, and a sentence that says so if any are left out. */
+export function leading(group: Group, limit: number): { shown: Variant[]; note: string } {
+  const { variants } = group;
+  const kept = new Set(ranked(group).slice(0, limit));
+  const which = variants.some(({ dev }) => dev) ? 'the best on dev' : 'the first';
+  const baseline = variants.some(({ isBaseline }) => isBaseline) ? ', and the baseline' : '';
+  return {
+    shown: variants.filter((variant) => kept.has(variant)),
+    note:
+      variants.length > limit
+        ? `Showing ${limit} of ${variants.length.toLocaleString('en')} variants: ${which}${baseline}.`
+        : '',
+  };
+}

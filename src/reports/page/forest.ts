@@ -1,0 +1,113 @@
+import * as Plot from '@observablehq/plot';
+import type { Interval } from '../../evaluation/metrics.js';
+import { capitalised, interval, METRIC_NAMES, percent, signed } from '../format.js';
+import { type Group, leading, type Variant } from '../groups.js';
+import { SIGNIFICANCE } from '../tables.js';
+import { figure, type Html, panels } from './html.js';
+import { bands, colourOf, draw, roleLegend, roomFor, rowNames, span } from './plot.js';
+import { ORANGE, WIDTH } from './style.js';
+
+const MAX_ROWS = 40;
+const NAME_COLUMNS = 48;
+
+type Estimate = { mean: number; interval: Interval; isHollow?: boolean } | null;
+
+interface Panel {
+  label: string;
+  width: number;
+  /** The room for the variants' names, or 0 for none. */
+  nameWidth: number;
+  reference: number | undefined;
+  format: (share: number) => string;
+  estimate: (variant: Variant) => Estimate;
+}
+
+function panel(variants: Variant[], { label, width, nameWidth, reference, format, estimate }: Panel): Html {
+  const rows = variants.flatMap((variant, y) => {
+    const found = estimate(variant);
+    return found ? [{ ...found, y, colour: colourOf(variant) }] : [];
+  });
+  const references = reference === undefined ? [] : [100 * reference];
+  const ends = rows.flatMap((row) => row.interval.map((end) => 100 * end));
+  return draw(label, {
+    width,
+    height: 24 * variants.length + 46,
+    marginTop: 4,
+    marginBottom: 42,
+    marginLeft: nameWidth || 12,
+    x: {
+      label,
+      labelAnchor: 'center',
+      labelArrow: 'none',
+      domain: span([...ends, ...references], 1),
+      inset: 8,
+      ticks: 6,
+      grid: true,
+    },
+    y: bands(variants),
+    color: { type: 'identity' },
+    marks: [
+      nameWidth > 0
+        ? rowNames(
+            variants.map(({ name }) => name),
+            NAME_COLUMNS,
+          )
+        : null,
+      Plot.ruleX(references, { stroke: ORANGE, strokeDasharray: '3 3' }),
+      Plot.ruleY(rows, {
+        y: 'y',
+        x1: (row) => 100 * row.interval[0],
+        x2: (row) => 100 * row.interval[1],
+        stroke: 'colour',
+        strokeWidth: 2,
+      }),
+      Plot.dot(rows, {
+        y: 'y',
+        x: (row) => 100 * row.mean,
+        r: 4,
+        stroke: 'colour',
+        fill: (row) => (row.isHollow ? '#fff' : row.colour),
+        title: (row) => `${format(row.mean)} (${interval(row.interval, format)})`,
+      }),
+    ],
+  });
+}
+
+/** Each variant's interval, and beside it that of its difference from the baseline. */
+export function forestFigure(group: Group): Html {
+  const { metric, split } = group;
+  const { shown, note } = leading(group, MAX_ROWS);
+  const hasDifferences = shown.some(({ versusBaseline }) => versusBaseline);
+  const nameWidth = roomFor(
+    shown.map(({ name }) => name),
+    NAME_COLUMNS,
+  );
+  const differenceWidth = Math.floor((WIDTH - nameWidth) / 2) - 10;
+  const scores = panel(shown, {
+    label: `${capitalised(split)} ${METRIC_NAMES[metric]} (%)`,
+    width: hasDifferences ? WIDTH - differenceWidth - 20 : WIDTH,
+    nameWidth,
+    reference: shown.find(({ isBaseline }) => isBaseline)?.[metric].mean,
+    format: percent,
+    estimate: (variant) => variant[metric],
+  });
+  const differences =
+    hasDifferences &&
+    panel(shown, {
+      label: 'Difference from the baseline (points)',
+      width: differenceWidth,
+      nameWidth: 0,
+      reference: 0,
+      format: signed,
+      estimate: ({ versusBaseline: found }) => found && { ...found, isHollow: found.adjustedP >= SIGNIFICANCE },
+    });
+  return figure(
+    'forest',
+    'Means and 95% intervals',
+    [roleLegend(shown), panels(scores, differences)],
+    'Intervals resample both the scored rows and the seeds.',
+    hasDifferences &&
+      `Differences are paired by row; a filled one has an adjusted p under ${SIGNIFICANCE}. The intervals are not adjusted.`,
+    note,
+  );
+}

@@ -1,0 +1,114 @@
+import * as Plot from '@observablehq/plot';
+import stringWidth from 'string-width';
+import { capitalised, METRIC_NAMES, percent, seconds, shortened, whole } from '../format.js';
+import { type Group, hasRole, leading, ranked, type Variant } from '../groups.js';
+import { figure, type Html } from './html.js';
+import { COLUMN_PIXELS, colourOf, draw, roleLegend, span } from './plot.js';
+import { WIDTH } from './style.js';
+
+const MAX_POINTS = 1000;
+const MAX_NAMES = 20;
+const NAME_COLUMNS = 40;
+const FRAME = { width: WIDTH, height: 380, marginTop: 28, marginRight: 20, marginBottom: 42, marginLeft: 44 };
+const INSET = 24;
+
+/** Where a name may go, from its dot. */
+const SIDES = [
+  { textAnchor: 'start', dx: 8, dy: 0 },
+  { textAnchor: 'end', dx: -8, dy: 0 },
+  { textAnchor: 'middle', dx: 0, dy: -13 },
+  { textAnchor: 'middle', dx: 0, dy: 13 },
+] as const;
+
+interface Box {
+  left: number;
+  right: number;
+  y: number;
+}
+
+/** Gives each point in turn the first side where its name covers no other name or dot, if there is one. */
+function placeNames(points: { name: string; x: number; y: number }[]): ((typeof SIDES)[number] | undefined)[] {
+  const taken = points.map(({ x, y }): Box => ({ left: x - 4, right: x + 4, y }));
+  const isFree = ({ left, right, y }: Box): boolean =>
+    left > FRAME.marginLeft &&
+    right < WIDTH &&
+    taken.every((box) => box.right < left || box.left > right || Math.abs(box.y - y) > 12);
+  return points.slice(0, MAX_NAMES).map(({ name, x, y }) => {
+    const width = COLUMN_PIXELS * stringWidth(name);
+    for (const side of SIDES) {
+      const left = x + side.dx - { start: 0, middle: width / 2, end: width }[side.textAnchor];
+      const box = { left, right: left + width, y: y + side.dy };
+      if (isFree(box) && taken.push(box)) return side;
+    }
+    return undefined;
+  });
+}
+
+export function timeFigure(group: Group): Html {
+  const { metric, split } = group;
+  const variants = ranked(group).slice(0, MAX_POINTS);
+  const time = (variant: Variant): number => Math.max(variant.seconds, 0.01);
+  const score = (variant: Variant): number => 100 * variant[metric].mean;
+  const [fastest, slowest] = span(variants.map(time), 0);
+  const isLog = slowest > 10 * fastest;
+  const x = {
+    type: isLog ? 'log' : 'linear',
+    domain: [isLog ? fastest : 0, slowest],
+    range: [FRAME.marginLeft + INSET, WIDTH - FRAME.marginRight - INSET],
+  } satisfies Plot.ScaleOptions;
+  const y = {
+    type: 'linear',
+    domain: span(variants.map(score), 1),
+    range: [FRAME.height - FRAME.marginBottom - INSET, FRAME.marginTop + INSET],
+  } satisfies Plot.ScaleOptions;
+  const isCrowded = variants.length > 100;
+  const [toX, toY] = [Plot.scale({ x }), Plot.scale({ y })];
+  const points = variants.map((variant) => ({
+    name: shortened(variant.name, NAME_COLUMNS),
+    x: toX.apply(time(variant)),
+    y: toY.apply(score(variant)),
+  }));
+  const names = placeNames(points).flatMap((side, index) => {
+    const variant = variants[index];
+    const options = { x: time, y: score, text: [points[index].name], fill: colourOf(variant) };
+    return side ? [Plot.text([variant], { ...options, ...side })] : [];
+  });
+  const title = `${capitalised(METRIC_NAMES[metric])} against time`;
+  const plot = draw(title, {
+    ...FRAME,
+    x: {
+      ...x,
+      label: `Seconds a run${isLog ? ' (log scale)' : ''}`,
+      labelAnchor: 'center',
+      labelArrow: 'none',
+      tickFormat: ',~g',
+      grid: true,
+    },
+    y: { ...y, label: `${capitalised(split)} ${METRIC_NAMES[metric]} (%)`, labelArrow: 'none', grid: true },
+    color: { type: 'identity' },
+    r: { type: 'identity' },
+    marks: [
+      Plot.dot(variants.toReversed(), {
+        x: time,
+        y: score,
+        r: (one: Variant) => (hasRole(one) ? 6 : isCrowded ? 3 : 4.5),
+        fillOpacity: (one: Variant) => (isCrowded && !hasRole(one) ? 0.45 : 1),
+        fill: colourOf,
+        stroke: '#fff',
+        strokeWidth: 0.75,
+        title: (one: Variant) =>
+          `${shortened(one.name, 100)}: ${percent(one[metric].mean)}%, ${seconds(one.seconds)} s`,
+      }),
+      names,
+    ],
+  });
+  return figure(
+    'time',
+    title,
+    [roleLegend(variants), plot],
+    'Mean wall time of a run, without the encoding pass that runs share.',
+    names.length < variants.length &&
+      `${whole(names.length)} of ${whole(variants.length)} dots are named; point at any dot for its name.`,
+    leading(group, MAX_POINTS).note,
+  );
+}

@@ -1,0 +1,125 @@
+// The tables that people read, apart from how the page, Markdown and LaTeX write them.
+import type { Scores } from '../evaluation/metrics.js';
+import type { ExperimentReport } from './content.js';
+import {
+  capitalised,
+  counted,
+  interval,
+  METRIC_NAMES,
+  type Metric,
+  meanAndSd,
+  percent,
+  pValue,
+  seconds,
+  signed,
+  whole,
+} from './format.js';
+import { type Group, groupsOf, type Variant } from './groups.js';
+import type { RunReport, Scored } from './run-content.js';
+
+export type Cell = string | { strong: string };
+
+export interface Table {
+  columns: string[];
+  /** How many of the first columns hold text. The others hold numbers. */
+  textColumns: number;
+  rows: Cell[][];
+  /** Rows that sum up the others. */
+  footer?: Cell[][];
+}
+
+export interface Section {
+  heading: string | null;
+  caption: string;
+  table?: Table;
+}
+
+export const textOf = (cell: Cell): string => (typeof cell === 'string' ? cell : cell.strong);
+
+export const SIGNIFICANCE = 0.05;
+
+export function variantTable({ variants, metric, split }: Group, shown = variants): Table {
+  const hasDev = split === 'test' && variants.some(({ dev }) => dev);
+  const hasBaseline = variants.some(({ versusBaseline }) => versusBaseline);
+  const marked = (text: string, { isWinner }: Variant): Cell => (isWinner ? { strong: text } : text);
+  const spread = (key: Metric, one: Variant): Cell =>
+    split === 'dev' && key === metric ? marked(meanAndSd(one[key]), one) : meanAndSd(one[key]);
+  const columns: (false | [string, (variant: Variant) => Cell])[] = [
+    ['Variant', ({ name }) => name],
+    ['Runs', ({ runs }) => whole(runs)],
+    hasDev && ['Dev', (one) => (one.dev ? marked(percent(one.dev[metric].mean), one) : '')],
+    [`${capitalised(split)} accuracy`, (one) => spread('accuracy', one)],
+    ['95% CI', ({ accuracy }) => interval(accuracy.interval)],
+    ['Macro-F1', (one) => spread('macroF1', one)],
+    hasBaseline && [
+      'Δ',
+      (one) => (one.isBaseline ? 'baseline' : one.versusBaseline ? signed(one.versusBaseline.mean) : ''),
+    ],
+    hasBaseline && ['Adj. p', (one) => (one.versusBaseline ? pValue(one.versusBaseline.adjustedP) : '')],
+    ['Seconds', (one) => seconds(one.seconds)],
+  ];
+  const present = columns.filter((column) => column !== false);
+  return {
+    columns: present.map(([heading]) => heading),
+    textColumns: 1,
+    rows: shown.map((variant) => present.map(([, cell]) => cell(variant))),
+  };
+}
+
+export function variantCaption({ variants, metric, split }: Group): string {
+  const name = METRIC_NAMES[metric];
+  const devScore = ({ dev }: Variant): number => dev?.[metric].mean ?? 0;
+  const winner = variants.find(({ isWinner }) => isWinner);
+  const isOutdone = winner && variants.some((variant) => devScore(variant) > devScore(winner) + 1e-9);
+  const parts = [
+    `Scores on the ${split} rows, in percent: mean ± sd over the runs, and a bootstrap interval of the accuracy.`,
+    winner && `Bold marks the best mean dev ${name}${isOutdone ? ' among the variants with all their runs' : ''}.`,
+    variants.some(({ versusBaseline }) => versusBaseline) &&
+      `Δ is the difference in ${name} from the baseline, in points; its p is adjusted by Holm's method.`,
+  ];
+  return parts.filter(Boolean).join(' ');
+}
+
+export function unfinishedTable(unfinished: ExperimentReport['unfinished']): Table {
+  const rows = unfinished.map(({ name, error }) => [name, error?.split('\n')[0] ?? 'Not run to an end']);
+  return { columns: ['Run', 'Reason'], textColumns: 2, rows };
+}
+
+export const unfinishedCaption = (count: number): string =>
+  `${counted(count, 'run has', 'runs have')} no result, so the scores leave ${count === 1 ? 'it' : 'them'} out.`;
+
+export function experimentSections(report: ExperimentReport): Section[] {
+  const { unfinished } = report;
+  const sections = groupsOf(report).map(
+    (group): Section => ({ heading: group.name, caption: variantCaption(group), table: variantTable(group) }),
+  );
+  if (unfinished.length === 0) return sections;
+  const caption = unfinishedCaption(unfinished.length);
+  return [...sections, { heading: 'Unfinished runs', caption, table: unfinishedTable(unfinished) }];
+}
+
+export function classTable(scores: Scores, labels = scores.labels): Table {
+  const row = (name: Cell, rows: number, ...shares: number[]): Cell[] => [name, whole(rows), ...shares.map(percent)];
+  return {
+    columns: ['Class', 'Rows', 'Precision', 'Recall', 'F1'],
+    textColumns: 1,
+    rows: labels.map((label) => {
+      const { support, precision, recall, f1 } = scores.perClass[label];
+      return row(label, support, precision, recall, f1);
+    }),
+    footer: [
+      row({ strong: 'Macro mean' }, scores.rows, scores.macroPrecision, scores.macroRecall, scores.macroF1),
+      row({ strong: 'Weighted mean' }, scores.rows, scores.weightedPrecision, scores.weightedRecall, scores.weightedF1),
+      [{ strong: 'Accuracy' }, whole(scores.rows), '', '', percent(scores.accuracy)],
+    ],
+  };
+}
+
+export const classCaption = ({ split, scores }: Scored): string =>
+  `Scores on the ${split} rows, in percent. The 95% intervals are ${interval(scores.accuracyInterval)} for accuracy ` +
+  `and ${interval(scores.macroF1Interval)} for macro-F1.`;
+
+export function runSections({ outcome }: RunReport): Section[] {
+  if ('missing' in outcome) return [{ heading: null, caption: `No scores: ${outcome.missing.replaceAll('\n', ' ')}` }];
+  return [{ heading: null, caption: classCaption(outcome), table: classTable(outcome.scores) }];
+}

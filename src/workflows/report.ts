@@ -1,0 +1,50 @@
+import { existsSync, statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { writeExperimentReport, writeRunReport } from '../reports/write.js';
+import { UserError } from '../support/errors.js';
+import { type Reporter, silentReporter } from '../support/reporter.js';
+import { isExperimentFolder, readExperimentReport } from './experiment/read.js';
+import { isRunFolder, readRunReport } from './run-report.js';
+
+export interface ReportOptions {
+  /** A run folder or an experiment folder. */
+  folder: string;
+  /** Where to write. Left out: `folder`. */
+  out?: string;
+  reporter?: Reporter;
+}
+
+export interface ReportResult {
+  /** The page, then the table as Markdown, CSV and LaTeX. */
+  files: string[];
+  /** False if a run could not be scored, or an experiment has unfinished runs. The page says why. */
+  isComplete: boolean;
+}
+
+const isFile = (path: string): boolean => existsSync(path) && !statSync(path).isDirectory();
+
+/** Writes a page and tables of a run or an experiment. */
+export async function report({
+  folder,
+  out = folder,
+  reporter = silentReporter,
+}: ReportOptions): Promise<ReportResult> {
+  const advice = 'Give the folder that "acbilstm train" or "acbilstm experiment" wrote.';
+  if (!existsSync(folder)) throw new UserError(`There is no folder ${folder}. ${advice}`);
+  if (isFile(folder)) throw new UserError(`${folder} is a file. ${advice}`);
+  if (isFile(out)) throw new UserError(`${out} is a file, and a report is four. Give --out a folder.`);
+
+  if (await isExperimentFolder(folder)) {
+    const content = await readExperimentReport(folder, reporter);
+    return { files: await writeExperimentReport(content, out), isComplete: content.unfinished.length === 0 };
+  }
+  if (!isRunFolder(folder)) {
+    const parent = dirname(resolve(folder));
+    throw new UserError(
+      `${folder} holds neither a run (config.yaml and metrics.jsonl) nor an experiment (experiment.json). ` +
+        (isRunFolder(parent) ? `Did you mean ${parent}?` : advice),
+    );
+  }
+  const content = await readRunReport(folder, reporter);
+  return { files: await writeRunReport(content, out), isComplete: !('missing' in content.outcome) };
+}

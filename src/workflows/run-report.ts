@@ -1,0 +1,80 @@
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { basename, join, resolve } from 'node:path';
+import { z } from 'zod';
+import { mostProbable } from '../inference/prediction.js';
+import type { Mistake } from '../reports/content.js';
+import type { RunReport, Scored } from '../reports/run-content.js';
+import { errorMessage, UserError } from '../support/errors.js';
+import type { Reporter } from '../support/reporter.js';
+import type { EpochRecord } from '../training/progress.js';
+import { readSplit } from './evaluate.js';
+import { openSavedModel } from './saved-model.js';
+import { scoreRows } from './scoring.js';
+
+const CONFIG = 'config.yaml';
+const LOG = 'metrics.jsonl';
+
+const CURES = {
+  moved: "Put the run's data back where it was, and make the report again.",
+  other: 'To score a file, use "acbilstm evaluate --data FILE".',
+};
+
+const epochSchema = z.object({
+  epoch: z.number(),
+  step: z.number(),
+  learningRate: z.number(),
+  trainLoss: z.number(),
+  dev: z.object({ loss: z.number(), accuracy: z.number(), macroF1: z.number() }).nullable(),
+});
+
+export function isRunFolder(folder: string): boolean {
+  return [CONFIG, LOG].every((name) => existsSync(join(folder, name)));
+}
+
+function readText(path: string): Promise<string> {
+  return readFile(path, 'utf8').catch((error) => {
+    throw new UserError(`Cannot read ${path} (${errorMessage(error)}). Check its permissions.`, { cause: error });
+  });
+}
+
+async function readHistory(path: string): Promise<EpochRecord[]> {
+  return (await readText(path)).split('\n').flatMap((line, index) => {
+    try {
+      return line.trim() === '' ? [] : [epochSchema.parse(JSON.parse(line))];
+    } catch {
+      throw new UserError(
+        `${path}:${index + 1} is not the record of an epoch. "acbilstm train --resume" writes the file again.`,
+      );
+    }
+  });
+}
+
+async function scoreRun(folder: string, reporter: Reporter): Promise<Scored> {
+  const saved = await openSavedModel(folder, { reporter });
+  const { split, rows } = await readSplit(saved, undefined, reporter, CURES);
+  const classifier = await saved.load();
+  try {
+    const { scores, probabilities } = await scoreRows(classifier, rows);
+    const mistakes = rows.flatMap(({ text, label }, row): Mistake[] => {
+      const best = mostProbable(probabilities[row]);
+      const predicted = classifier.labels[best];
+      return predicted === label ? [] : [{ text, label, predicted, probability: probabilities[row][best] }];
+    });
+    return { split, scores, mistakes: mistakes.sort((a, b) => b.probability - a.probability) };
+  } finally {
+    await classifier.dispose();
+  }
+}
+
+/** Reads a run's log and scores its best weights. Without its data, encoder or weights, the log is still of use. */
+export async function readRunReport(folder: string, reporter: Reporter): Promise<RunReport> {
+  const config = await readText(join(folder, CONFIG));
+  const history = await readHistory(join(folder, LOG));
+  const outcome = await scoreRun(folder, reporter).catch((error) => {
+    if (!(error instanceof UserError)) throw error;
+    reporter.warn(`The report has no scores. ${error.message}`);
+    return { missing: error.message };
+  });
+  return { name: basename(resolve(folder)), config, history, outcome };
+}

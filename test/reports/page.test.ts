@@ -1,0 +1,141 @@
+import { parseHTML } from 'linkedom';
+import { expect, test, vi } from 'vitest';
+import { findGrids } from '../../src/reports/grids.js';
+import { experimentPage } from '../../src/reports/page/experiment.js';
+import { runPage } from '../../src/reports/page/run.js';
+import { printable } from '../../src/support/printable.js';
+import {
+  AWKWARD,
+  awkwardExperiment,
+  FACTORS,
+  gridOf,
+  longLabels,
+  range,
+  sampleDetails,
+  sampleExperiment,
+  withSettings,
+} from './samples.js';
+
+function read(markup) {
+  const { document } = parseHTML(markup);
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  return { all, texts: (selector) => all(selector).map((one) => one.textContent) };
+}
+
+const gridsOf = (variants) => findGrids(variants).map(({ cells, ...grid }) => ({ ...grid, cells: cells.length }));
+
+test('three factors with a fixed sum make one grid, without the variants that lie off it', () => {
+  const others = [withSettings({}), withSettings({ 'weighting.type': 'none' }), { ...FACTORS[3] }];
+  expect(gridsOf([...FACTORS, ...others])).toEqual([
+    { x: 'weighting.alpha', y: 'weighting.beta', derived: ['weighting.gamma'], fixed: [], cells: 36 },
+  ]);
+});
+
+test('a point that a constraint leaves alone in its row and column is still on the grid', () => {
+  const falling = gridOf({ alpha: [5, 6, 7, 8, 9], beta: [1, 2, 3, 4], gamma: [0, 1, 2] }).filter(
+    ({ settings: { alpha, beta, gamma } }) => alpha + beta + gamma === 10 && beta > gamma,
+  );
+  expect(gridsOf(falling)).toEqual([{ x: 'alpha', y: 'beta', derived: ['gamma'], fixed: [], cells: 8 }]);
+});
+
+test('a third free key gives a grid for each of its values', () => {
+  const grid = { x: 'rate', y: 'type', derived: [], cells: 9 };
+  expect(gridsOf(gridOf({ units: [8, 16], rate: [1, 2, 3], type: ['a', 'b', 'c'] }))).toEqual([
+    { ...grid, fixed: ['units=8'] },
+    { ...grid, fixed: ['units=16'] },
+  ]);
+});
+
+test('one key, random draws, or a rate for each model make no grid', () => {
+  expect(gridsOf(range(6).map((model) => withSettings({ model, rate: model % 2 })))).toEqual([]);
+  expect(gridsOf(gridOf({ rate: [1, 2, 3], units: [8] }))).toEqual([]);
+  expect(gridsOf(range(5).map((draw) => withSettings({ rate: Math.sin(draw), decay: Math.cos(draw) })))).toEqual([]);
+});
+
+test("the heat map puts each variant's dev score at its settings", () => {
+  const report = sampleExperiment(['plain', ...gridOf({ rate: [10, 2], units: [8, 16, 4] }).slice(1)]);
+  const { all, texts } = read(experimentPage(report));
+  const placed = all('.grid svg')[0].querySelectorAll('text');
+  const at = (text) => {
+    const element = [...placed].find((one) => one.textContent === String(text));
+    return element
+      .getAttribute('transform')
+      .match(/[\d.]+/g)
+      .map(Number);
+  };
+  const [plain, ...cells] = report.results.map((one) => ({
+    ...one.settings,
+    dev: (100 * one.dev.accuracy.mean).toFixed(2),
+  }));
+  for (const { rate, units, dev } of cells) expect(at(dev)).toEqual([at(rate)[0], at(units)[1]]);
+  expect([at(2)[0] < at(10)[0], at(16)[1] < at(4)[1]]).toEqual([true, true]);
+  expect(texts('.grid svg text')).toEqual(expect.arrayContaining(['plain', plain.dev]));
+});
+
+test('the confusion matrix has true classes down and predicted ones across', () => {
+  const outcome = sampleDetails(['a', 'b']);
+  outcome.scores.confusion = [
+    [11, 9],
+    [3, 17],
+  ];
+  const { texts } = read(runPage({ name: 'run', config: '', history: [], outcome }));
+  expect(texts('.confusion rect title')).toEqual(['a → a: 55.00%', 'a → b: 45.00%', 'b → a: 15.00%', 'b → b: 85.00%']);
+});
+
+test('awkward names stay text, in tables and in figures', () => {
+  const markup = experimentPage(awkwardExperiment());
+  const { all, texts } = read(markup);
+  expect(markup).not.toMatch(/<script|<\/svg><b>/);
+  for (const place of ['.results td', '.forest text', '.confusion text', '.classes text', '.mistakes td', 'aside td']) {
+    expect(texts(place)).toEqual(expect.arrayContaining(AWKWARD.map(printable)));
+  }
+  expect([texts('h1'), texts('h2'), all('.grid').length]).toEqual([[AWKWARD[8]], [AWKWARD[0]], 1]);
+});
+
+test('a thousand variants and 200 classes make a small page that says what it leaves out', () => {
+  const report = sampleExperiment(gridOf({ a: range(40), b: range(25) }), { labels: longLabels(200) });
+  const markup = experimentPage(report);
+  const { texts } = read(markup);
+  expect(Buffer.byteLength(markup)).toBeLessThan(600_000);
+  expect(
+    texts('.caption')
+      .join(' ')
+      .match(/Showing[^:.]*/g),
+  ).toEqual(
+    expect.arrayContaining([
+      'Showing 200 of 1,000 variants',
+      'Showing 40 of 1,000 variants',
+      'Showing 6 of 1,000 variants',
+      'Showing 30 of 200 classes',
+      'Showing the 30 of 200 classes with the lowest F1',
+    ]),
+  );
+  const [baseline, ...others] = report.results;
+  const bestOnDev = others.sort((a, b) => b.dev.accuracy.mean - a.dev.accuracy.mean).slice(0, 39);
+  expect(texts('.forest text')).toEqual(expect.arrayContaining([baseline, ...bestOnDev].map(({ name }) => name)));
+});
+
+test.each([
+  ['no finished run', () => sampleExperiment([], { unfinished: [{ name: 'a', error: null }] }), []],
+  ['one variant', () => sampleExperiment(['a']), ['results', 'curves']],
+  [
+    'no dev rows, no epochs, no time and equal scores',
+    () => {
+      const accuracy = { mean: 1, sd: null, interval: [1, 1] };
+      const report = sampleExperiment(FACTORS.map((variant) => ({ ...variant, accuracy, dev: null, seconds: 0 })));
+      for (const details of report.details) details.histories = [[{ ...details.histories[0][0], dev: null }]];
+      return report;
+    },
+    ['results', 'forest', 'time'],
+  ],
+])('an experiment with %s has the figures that make sense', (_, report, figures) => {
+  const warn = vi.spyOn(console, 'warn');
+  const markup = experimentPage(report());
+  expect(
+    read(markup)
+      .all('section > figure')
+      .map((one) => one.className),
+  ).toEqual(figures);
+  expect(markup).not.toMatch(/NaN|undefined|Infinity|>null/);
+  expect(warn).not.toHaveBeenCalled();
+});
