@@ -68,8 +68,12 @@ class Index {
   }
 }
 
-async function checkSpace(folder: string, needed: number): Promise<void> {
-  const { bavail, bsize } = await statfs(folder);
+/** Refuses to begin on so many tokens if they would not fit. Other faults of the folder are left to the writing. */
+export async function checkSpace(encoder: Omit<Cacheable, 'encode'>, tokens: number): Promise<void> {
+  const [folder, needed] = [folderOf(encoder), 2 * tokens * encoder.width];
+  const { bavail, bsize } = await mkdir(folder, { recursive: true })
+    .then(() => statfs(folder))
+    .catch(() => ({ bavail: needed, bsize: 1 }));
   if (bavail * bsize >= needed) return;
   const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;
   throw new UserError(
@@ -99,7 +103,7 @@ async function fill(index: Index, range: KeyRange, encoder: Cacheable, { reporte
   const missing = await index.refresh();
   if (missing.length === 0) return;
   const tokens = missing.reduce((sum, [, ids]) => sum + ids.length, 0);
-  await checkSpace(folder, 2 * tokens * encoder.width);
+  await checkSpace(encoder, tokens);
   await writeLabel(folder, encoder);
   reporter.info(`Encoding ${missing.length} texts with ${encoder.label}; ${index.places.size} are cached.`);
   const task = reporter.task('Encoding', tokens, 'tokens');

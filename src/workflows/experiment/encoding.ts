@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { setImmediate } from 'node:timers/promises';
 import type { Config } from '../../config/schema.js';
 import { loadDataset } from '../../data/dataset.js';
-import { cachedKeys, keyOfText } from '../../encoders/cache.js';
+import { cachedKeys, checkSpace, keyOfText } from '../../encoders/cache.js';
 import { holds, rangesFor } from '../../encoders/cache-parts.js';
 import type { FrozenModel } from '../../encoders/frozen-encoder.js';
 import type { PretrainedSettings } from '../../encoders/settings.js';
@@ -74,7 +74,9 @@ async function tasksFor(
   const encoder = config.encoder as PretrainedSettings;
   const cached = await cachedKeys(model);
   const keys = [...texts.keys()].sort();
-  const ranges = rangesFor([...texts.values()].reduce((tokens, ids) => tokens + ids.length, 0));
+  const tokensIn = (keys: string[]): number => keys.reduce((sum, key) => sum + (texts.get(key)?.length ?? 0), 0);
+  await checkSpace(model, tokensIn(keys.filter((key) => !cached.has(key))));
+  const ranges = rangesFor(tokensIn(keys));
   const tasks: Task[] = [];
   for (const [part, range] of ranges.entries()) {
     const own = keys.filter((key) => holds(range, key));
