@@ -55,7 +55,7 @@ function formatTable(table: Table, caption: string): string[] {
     const start = [`{${size}`, `\\begin{longtable}{${alignment(table)}}`, `\\caption{${caption}} \\\\`];
     return [...start, ...head, '\\endfirsthead', ...head, '\\endhead', ...body, '\\end{longtable}}'];
   }
-  const start = ['\\begin{table}[htbp]', '\\centering', `\\caption{${caption}}`, size];
+  const start = ['\\begin{table}[htbp]', '\\centering', `\\caption{${caption}}\\smallskip`, size];
   return [...start, `\\begin{tabular}{${alignment(table)}}`, ...head, ...body, '\\end{tabular}', '\\end{table}'];
 }
 

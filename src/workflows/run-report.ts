@@ -7,6 +7,7 @@ import type { Mistake } from '../reports/content.js';
 import type { RunReport, Scored } from '../reports/run-content.js';
 import { errorMessage, UserError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
+import { BEST, listSteps } from '../training/checkpoint.js';
 import type { EpochRecord } from '../training/progress.js';
 import { readSplit } from './evaluate.js';
 import { openSavedModel } from './saved-model.js';
@@ -51,6 +52,9 @@ async function readHistory(path: string): Promise<EpochRecord[]> {
 }
 
 async function scoreRun(folder: string, reporter: Reporter): Promise<Scored> {
+  if (!existsSync(join(folder, BEST)) && (await listSteps(folder)).length === 0) {
+    throw new UserError(`${folder} holds no checkpoint. Make the report again when training has saved one.`);
+  }
   const saved = await openSavedModel(folder, { reporter });
   const { split, rows } = await readSplit(saved, undefined, reporter, CURES);
   const classifier = await saved.load();

@@ -82,6 +82,14 @@ test('the confusion matrix has true classes down and predicted ones across', () 
   expect(texts('.confusion rect title')).toEqual(['a → a: 55.00%', 'a → b: 45.00%', 'b → a: 15.00%', 'b → b: 85.00%']);
 });
 
+test('a flat curve keeps its axis within the scores that are possible', () => {
+  const dev = { loss: 0, accuracy: 1, macroF1: 1 };
+  const history = range(3).map((epoch) => ({ epoch, step: epoch, learningRate: 1, trainLoss: 0, dev }));
+  const { texts } = read(runPage({ name: 'run', config: '', history, outcome: { missing: '' } }));
+  const ticks = texts('[aria-label="y-axis tick label"] text').map(Number);
+  expect([Math.min(...ticks), Math.max(...ticks)]).toEqual([0, 100]);
+});
+
 test('awkward names stay text, in tables and in figures', () => {
   const markup = experimentPage(awkwardExperiment());
   const { all, texts } = read(markup);

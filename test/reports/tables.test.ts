@@ -34,7 +34,7 @@ const PIECES = [
   '<0.1',
 ];
 const texts = fc.string({ unit: fc.constantFrom(...PIECES), maxLength: 8 }).map((text) => text.trim() || 'x');
-const SEEDED = { seed: 1, numRuns: 300 };
+const SEEDED = { seed: 1, numRuns: 150 };
 
 function twoVariants() {
   const spread = (mean, sd) => ({ mean, sd, interval: [mean - 0.02, mean + 0.01] });

@@ -2,12 +2,21 @@ import { appendFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from '
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { expect, test } from 'vitest';
-import { evaluate, report } from '../../src/index.js';
+import { evaluate, report, train } from '../../src/index.js';
 import { silentReporter } from '../../src/support/reporter.js';
 import { readRunReport } from '../../src/workflows/run-report.js';
 import { recordingReporter } from '../support/helpers.js';
 import { runCli } from '../support/processes.js';
-import { hashesOf, headlines, LEARNED, logOf, predictWith, refusal, smallProject } from '../support/runs.js';
+import {
+  checkpointsIn,
+  hashesOf,
+  headlines,
+  LEARNED,
+  logOf,
+  predictWith,
+  refusal,
+  smallProject,
+} from '../support/runs.js';
 
 const FILES = ['report.html', 'results.md', 'results.csv', 'results.tex'];
 const textOf = (path) => readFileSync(path, 'utf8');
@@ -64,6 +73,20 @@ test('without its data a run still gets its curves, and is told what is missing'
   expect(page.match(/(?<=<figure class=")\w+/g)).toEqual(['curves']);
   for (const text of [page, markdown, latex, ...reporter.warnings]) expect(text).toContain('data.tsv');
   expect([reporter.warnings.length, csv.trim().split('\n').length]).toEqual([1, 1]);
+
+  for (const name of checkpointsIn(project.out)) rmSync(join(project.out, name), { recursive: true });
+  await report({ folder: project.out, out });
+  expect(textOf(files[1])).toContain('when training has saved one');
+});
+
+test('an SVM with no test rows is scored on dev, and has no curves', async () => {
+  const { data, out } = smallProject();
+  const { dev } = await train({ config: { model: { type: 'svm' }, data: { path: data, testShare: 0 } }, out });
+  const [page, markdown] = (await report({ folder: out })).files.map(textOf);
+  expect(page).toContain('There are no curves');
+  expect(markdown).toMatch(
+    new RegExp(`Accuracy\\W+${dev.rows}\\W+${(100 * dev.accuracy).toFixed(2)}\\W+Scores on the dev`),
+  );
 });
 
 test('a wrong folder, a damaged log and a file in the way are refused with a cure', async () => {

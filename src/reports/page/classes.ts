@@ -34,7 +34,7 @@ export function confusionFigure({ scores, split }: Scored): Html {
   );
   const room = roomFor(names, NAME_COLUMNS);
   const [marginLeft, marginRight] = [room + 28, 0.6 * room];
-  const width = Math.min(64, (WIDTH - marginLeft - marginRight) / names.length);
+  const width = Math.min(room > 110 ? 64 : Math.max(64, room), (WIDTH - marginLeft - marginRight) / names.length);
   const height = Math.min(width, names.length > 12 ? 26 : 40);
   const isSlanted = room - 8 > width;
   const marginTop = isSlanted ? 0.75 * room + 28 : 48;
@@ -113,6 +113,7 @@ export function classFigure({ scores, split }: Scored): Html {
     .slice(-MAX_CLASSES);
   const names = rows.map(({ label }) => label);
   const y = indices(rows);
+  const lowest = 100 * Math.min(...rows.flatMap(({ precision, recall }) => [precision, recall]));
   const column = (heading: string, texts: string[], dx: number): Plot.Markish => [
     Plot.text(texts, { y, frameAnchor: 'right', dx }),
     Plot.text([heading], { frameAnchor: 'top-right', dx, dy: -16, fontWeight: 600 }),
@@ -124,7 +125,15 @@ export function classFigure({ scores, split }: Scored): Html {
     marginRight: 120,
     marginTop: 20,
     marginBottom: 26,
-    x: { label: null, percent: true, nice: true, inset: 10, grid: true, tickFormat: (value: number) => `${value}%` },
+    x: {
+      label: null,
+      percent: true,
+      domain: [Math.min(lowest, 90), 100],
+      nice: true,
+      inset: 10,
+      grid: true,
+      tickFormat: (value: number) => `${value}%`,
+    },
     y: bands(rows),
     marks: [
       Plot.gridY(y, { strokeOpacity: 0.06 }),
@@ -171,7 +180,7 @@ export function mistakesFigure({ scores, split, mistakes }: Scored): Html {
     text === null ? '–' : shortened(text, 240),
     shortened(label, 60),
     shortened(predicted, 60),
-    `${percent(probability)}%`,
+    `${(100 * probability).toFixed(1)}%`,
   ]);
   return figure(
     'mistakes',

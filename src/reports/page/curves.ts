@@ -46,6 +46,7 @@ function panel(series: Series[], label: string, measure: Measure, width: number)
     points.map(([epoch]) => epoch),
     0,
   );
+  const isPercent = label.endsWith('(%)');
   return draw(label, {
     width,
     height: 260,
@@ -67,7 +68,8 @@ function panel(series: Series[], label: string, measure: Measure, width: number)
       labelArrow: 'none',
       domain: span(
         points.map(([, value]) => value),
-        label.endsWith('(%)') ? 2 : 0.1,
+        isPercent ? 2 : 0.01,
+        [0, isPercent ? 100 : Infinity],
       ),
       nice: true,
       ticks: 6,

@@ -101,7 +101,8 @@ ${winnerHeadlines(group)}${tableFigure(group)}${figures}</section>\n`;
 
 function unfinishedNotice({ unfinished }: ExperimentReport): Html | false {
   if (unfinished.length === 0) return false;
-  const body = table(unfinishedTable(unfinished.slice(0, MAX_UNFINISHED)));
+  const failedFirst = unfinished.toSorted((a, b) => Number(a.error === null) - Number(b.error === null));
+  const body = table(unfinishedTable(failedFirst.slice(0, MAX_UNFINISHED)));
   const rest = unfinished.length > MAX_UNFINISHED && `Showing the first ${MAX_UNFINISHED}; results.md names them all.`;
   return html`<div id="unfinished">${notice('Unfinished runs', [body, caption(unfinishedCaption(unfinished.length), rest)])}</div>`;
 }
@@ -116,7 +117,7 @@ export function experimentPage(report: ExperimentReport): string {
     (group, index) =>
       group.name !== null && html`<a href="#group-${String(index + 1)}">${shortened(group.name, 40)}</a>`,
   );
-  return page('experiment', name, summary, [
+  return page('experiment', name, runs > 0 ? summary : 'No run has finished.', [
     groups.length > 1 && html`<nav>${links}</nav>`,
     unfinished.length > 0 &&
       results.length > 0 &&

@@ -40,6 +40,7 @@ function panel(variants: Variant[], { label, width, nameWidth, reference, format
       labelAnchor: 'center',
       labelArrow: 'none',
       domain: span([...ends, ...references], 1),
+      nice: true,
       inset: 8,
       ticks: 6,
       grid: true,

@@ -144,6 +144,7 @@ export function heatMapFigure(group: Group): Html | false {
   const domain = span(
     grids.flatMap(({ cells }) => cells.map(score)),
     0.002,
+    [0, 1],
   );
   const shading: Shading = {
     score,

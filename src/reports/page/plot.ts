@@ -9,7 +9,7 @@ import { Html, html } from './html.js';
 import { BLUE, MUTED, ORANGE } from './style.js';
 
 /** The width of a Latin letter at the figures' font size, a little generously. A Chinese one takes two. */
-export const COLUMN_PIXELS = 6.8;
+export const COLUMN_PIXELS = 7.2;
 
 const { document } = parseHTML('<!doctype html><html><body></body></html>');
 
@@ -62,10 +62,11 @@ export function roleLegend(variants: Variant[]): Html {
   return legend(roles.map((variant) => [role(variant), colourOf(variant)]));
 }
 
-/** The range of some values, with some width even if they are all equal. */
-export function span(values: number[], atLeast: number): [number, number] {
+/** The range of some values, widened to `atLeast` without passing `limits`. */
+export function span(values: number[], atLeast: number, [floor, ceiling] = [-Infinity, Infinity]): [number, number] {
   const low = values.reduce((a, b) => Math.min(a, b));
   const high = values.reduce((a, b) => Math.max(a, b));
-  const extra = Math.max(0, atLeast - (high - low)) / 2;
-  return [low - extra, high + extra];
+  if (high - low >= atLeast) return [low, high];
+  const start = Math.max(floor, Math.min((low + high - atLeast) / 2, ceiling - atLeast));
+  return [start, start + atLeast];
 }

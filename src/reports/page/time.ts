@@ -58,8 +58,9 @@ export function timeFigure(group: Group): Html {
   } satisfies Plot.ScaleOptions;
   const y = {
     type: 'linear',
-    domain: span(variants.map(score), 1),
-    range: [FRAME.height - FRAME.marginBottom - INSET, FRAME.marginTop + INSET],
+    domain: span(variants.map(score), 1, [0, 100]),
+    nice: 6,
+    range: [FRAME.height - FRAME.marginBottom - INSET / 2, FRAME.marginTop + INSET / 2],
   } satisfies Plot.ScaleOptions;
   const isCrowded = variants.length > 100;
   const [toX, toY] = [Plot.scale({ x }), Plot.scale({ y })];
@@ -84,7 +85,7 @@ export function timeFigure(group: Group): Html {
       tickFormat: ',~g',
       grid: true,
     },
-    y: { ...y, label: `${capitalised(split)} ${METRIC_NAMES[metric]} (%)`, labelArrow: 'none', grid: true },
+    y: { ...y, label: `${capitalised(split)} ${METRIC_NAMES[metric]} (%)`, labelArrow: 'none', ticks: 6, grid: true },
     color: { type: 'identity' },
     r: { type: 'identity' },
     marks: [
