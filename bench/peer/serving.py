@@ -1,4 +1,4 @@
-"""What the long-lived peers share. It needs nothing but torch."""
+"""What the long-lived peers share."""
 
 import json
 import statistics

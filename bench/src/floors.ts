@@ -1,5 +1,4 @@
 import * as tf from '@tensorflow/tfjs-core';
-import type { Config } from '../../dist/config/schema.js';
 import { quantise } from '../../dist/encoders/bert/quantise.js';
 import type { Example } from '../../dist/encoders/encoder.js';
 import type { BertSettings } from '../../dist/encoders/settings.js';
@@ -9,6 +8,7 @@ import type { BertShape } from '../../dist/nn/bert.js';
 import { lecun, uniform } from '../../dist/nn/initialisers.js';
 import { zeros } from '../../dist/support/arrays.js';
 import { randomStream } from '../../dist/support/random.js';
+import type { AcbilstmConfig } from './head.js';
 import { sum } from './numbers.js';
 import type { Peer } from './python.js';
 import { alternate, timed } from './timing.js';
@@ -56,7 +56,7 @@ export function encoderOperations(examples: Example[], { layers, width, innerWid
 }
 
 /** One training pass. The convolution counts as a direct sum, and its input needs no gradient. */
-export function headOperations(examples: Example[], model: Config['model'], width: number): number {
+export function headOperations(examples: Example[], model: AcbilstmConfig['model'], width: number): number {
   const { units, kernelWidth, padding } = model;
   const lost = padding === 'valid' ? kernelWidth - 1 : 0;
   const windows = sum(examples.map((example) => Math.max(1, example.units.length - lost)));

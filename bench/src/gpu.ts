@@ -10,7 +10,7 @@ import type { BertShape } from '../../dist/nn/bert.js';
 import { randomStream } from '../../dist/support/random.js';
 import { epochBatches } from '../../dist/training/schedule.js';
 import { commandLine, machine, note, reporter, runCommand, wholeNumber } from './command.js';
-import { type HeadRun, type HeadTask, randomFeed, startHead } from './head.js';
+import { acbilstmOnly, type HeadRun, type HeadTask, randomFeed, startHead } from './head.js';
 import { figure, largestGap, median, sum } from './numbers.js';
 import { pythonWithTorch, startPeer } from './python.js';
 import { writeRandomBert } from './random-bert.js';
@@ -123,7 +123,7 @@ await runCommand(async (folder) => {
     .parseSync();
   const { shape, words, steps, encodedTexts, ...size } = SIZES[options.small ? 'small' : 'full'];
   const set = [...size.set, ...options.set, `device=${options.device}`, `threads=${options.threads}`];
-  const { config } = await loadConfig({ config: { encoder: { model: folder } }, set });
+  const config = acbilstmOnly(await loadConfig({ config: { encoder: { model: folder } }, set }));
   const engine = await openEngine(config, reporter);
   const cpuEngine = await openEngine({ ...config, engine: 'onnx', device: 'cpu' }, reporter);
   await writeRandomBert(folder, shape);

@@ -4,6 +4,7 @@ import { poolingFeed } from '../../dist/encoders/pooling.js';
 import type { Engine } from '../../dist/engine/engine.js';
 import type { Network } from '../../dist/inference/network.js';
 import { uniform } from '../../dist/nn/initialisers.js';
+import { UserError } from '../../dist/support/errors.js';
 import { toHalf } from '../../dist/support/half.js';
 import { randomStream } from '../../dist/support/random.js';
 import { initialState, Trainer } from '../../dist/training/trainer.js';
@@ -23,8 +24,15 @@ export function randomFeed(width: number): Feed {
   return poolingFeed({ read, close: (): void => {} }, width);
 }
 
+export type AcbilstmConfig = Omit<Config, 'model'> & { model: Extract<Config['model'], { type: 'acbilstm' }> };
+
+export function acbilstmOnly({ config }: { config: Config }): AcbilstmConfig {
+  if (config.model.type !== 'acbilstm') throw new UserError('The peers need model.type: acbilstm. Leave it unset.');
+  return { ...config, model: config.model };
+}
+
 export interface HeadTask {
-  config: Config;
+  config: AcbilstmConfig;
   network: Network;
   examples: Example[];
   targets: number[];

@@ -1,4 +1,4 @@
-// npm run bench: acbilstm beside PyTorch on the CPU, on Fudan's titles.
+// npm run bench: acbilstm beside PyTorch and scikit-learn on the CPU, on Fudan's titles.
 import { formatTable } from '../../dist/cli/table.js';
 import { UserError } from '../../dist/support/errors.js';
 import { commandLine, machine, note, runCommand, wholeNumber } from './command.js';
@@ -7,24 +7,28 @@ import { encoderRow } from './rows/encoder.js';
 import { endToEnd } from './rows/end-to-end.js';
 import { headStep } from './rows/head-step.js';
 import { predictOne } from './rows/predict-one.js';
+import { svmRow } from './rows/svm.js';
 import { type Bench, openBench, type Row } from './setup.js';
 import type { Comparison } from './timing.js';
 
-const ROWS: Record<string, (bench: Bench) => Promise<Row>> = {
+const NETWORK_ROWS: Record<string, (bench: Bench) => Promise<Row>> = {
   headStep,
   encoderFp32: (bench) => encoderRow(bench, 'fp32'),
   encoderInt8: (bench) => encoderRow(bench, 'int8'),
   endToEnd,
   predictOne,
 };
+/** Needs neither BERT nor PyTorch. */
+const SVM = 'svm';
+const ROWS = [...Object.keys(NETWORK_ROWS), SVM];
 
 function rowNames(list: string | string[]): string[] {
   const names = String(list)
     .split(',')
     .map((name) => name.trim());
-  const unknown = names.find((name) => !Object.hasOwn(ROWS, name));
+  const unknown = names.find((name) => !ROWS.includes(name));
   if (unknown === undefined) return [...new Set(names)];
-  throw new UserError(`--rows: there is no row "${unknown}". Choose from ${Object.keys(ROWS).join(', ')}.`);
+  throw new UserError(`--rows: there is no row "${unknown}". Choose from ${ROWS.join(', ')}.`);
 }
 
 function cellsOf({ ours, peer, ratio, ratios }: Comparison): string[] {
@@ -34,7 +38,7 @@ function cellsOf({ ours, peer, ratio, ratios }: Comparison): string[] {
 
 function formatRows(rows: Record<string, Row>): string {
   const table = Object.entries(rows).flatMap(([name, row]) => [
-    [name, row.unit, ...cellsOf(row), figure(row.floor)],
+    [name, row.unit, ...cellsOf(row), row.floor === undefined ? '' : figure(row.floor)],
     ...Object.entries(row.others).map(([change, other]) => [`  ${change}`, '', ...cellsOf(other)]),
   ]);
   const shown = (value: string | number): string =>
@@ -47,30 +51,40 @@ function formatRows(rows: Record<string, Row>): string {
   return [formatTable([header, ...table], 2), '', ...details].join('\n');
 }
 
+async function introduce(bench: Bench, describe: (line: string) => void): Promise<Bench> {
+  describe(`${bench.engine.description}; ${(await bench.peer.call<string>('versions')).result}`);
+  describe(`${bench.allExamples.length} titles; BERT's layers: ${bench.shape.layers}`);
+  for (const precision of ['fp32', 'int8'] as const) {
+    const { ours, peer } = await bench.rates(precision);
+    describe(`Matrix rate in ${precision}: ours ${figure(ours / 1e6)}, PyTorch ${figure(peer / 1e6)} GOP/s`);
+  }
+  return bench;
+}
+
 await runCommand(async (scratch) => {
   const options = commandLine('bench')
     .options({
-      rows: { type: 'string', default: Object.keys(ROWS).join(','), coerce: rowNames, describe: 'The rows to run' },
+      rows: { type: 'string', default: ROWS.join(','), coerce: rowNames, describe: 'The rows to run' },
       rounds: { type: 'number', default: 5, coerce: wholeNumber('rounds'), describe: 'Of each row but endToEnd' },
       layers: { type: 'number', coerce: wholeNumber('layers'), describe: "Only BERT's lowest layers" },
       epochs: { type: 'number', coerce: wholeNumber('epochs'), describe: "endToEnd's epochs" },
       'max-rows': { type: 'number', coerce: wholeNumber('max-rows'), describe: "Only this many of Fudan's titles" },
     })
     .parseSync();
-  const bench = await openBench(options, scratch);
   const describe = options.json ? note : console.log;
-  describe(`${machine}; ${bench.engine.description}; ${(await bench.peer.call<string>('versions')).result}`);
-  describe(`${bench.allExamples.length} titles; BERT's layers: ${bench.shape.layers}; rounds: ${bench.rounds}`);
-  for (const precision of ['fp32', 'int8'] as const) {
-    const { ours, peer } = await bench.rates(precision);
-    describe(`Matrix rate in ${precision}: ours ${figure(ours / 1e6)}, PyTorch ${figure(peer / 1e6)} GOP/s`);
+  describe(`${machine}; rounds: ${options.rounds}`);
+  let bench: Bench | undefined;
+  async function measure(name: string): Promise<Row> {
+    if (name === SVM) return svmRow(options, scratch);
+    bench ??= await introduce(await openBench(options, scratch), describe);
+    return NETWORK_ROWS[name](bench);
   }
   const rows: Record<string, Row> = {};
   for (const name of options.rows) {
     const started = performance.now();
-    rows[name] = await ROWS[name](bench);
+    rows[name] = await measure(name);
     note(`${name}: ${rows[name].ratio.toFixed(2)}×, measured in ${figure((performance.now() - started) / 1000)} s`);
   }
-  bench.peer.close();
+  bench?.peer.close();
   console.log(options.json ? JSON.stringify(rows, null, 2) : `\n${formatRows(rows)}`);
 });

@@ -26,9 +26,9 @@ function namedPython(modules: string[]): string | undefined {
   );
 }
 
-/** An interpreter with all the peers, which are installed on first use. */
-export function pythonWithPeers(): string {
-  const named = namedPython(['torch', 'transformers', 'jieba']);
+/** An interpreter with these modules. Unless one is named, all the peers are installed on first use. */
+export function pythonWithPeers(modules: string[]): string {
+  const named = namedPython(modules);
   if (named) return named;
   const finished = join(environment, 'installed');
   if (existsSync(finished)) return environmentPython;

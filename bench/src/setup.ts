@@ -14,15 +14,15 @@ import { UserError } from '../../dist/support/errors.js';
 import { randomStream, shuffled } from '../../dist/support/random.js';
 import { projectPath, reporter } from './command.js';
 import { matrixRates, type Precision, type Rates } from './floors.js';
-import type { HeadTask } from './head.js';
+import { acbilstmOnly, type HeadTask } from './head.js';
 import type { Command } from './processes.js';
 import { type Peer, pythonWithPeers, startPeer } from './python.js';
 import type { Comparison } from './timing.js';
 
 export interface Row extends Comparison {
   unit: string;
-  /** In the same unit. */
-  floor: number;
+  /** In the same unit, for a row of matrix products. */
+  floor?: number;
   /** Further pairings, by what they change. */
   others: Record<string, Comparison>;
   /** What was run, and what the checks found. */
@@ -99,10 +99,10 @@ export async function openBench(options: BenchOptions, scratch: string): Promise
     'device=cpu',
     'training.patience=0', // Both sides run every epoch.
   ];
-  const { config } = await loadConfig({ config: CONFIG, data: await fudanFile(scratch, maxRows), set });
+  const config = acbilstmOnly(await loadConfig({ config: CONFIG, data: await fudanFile(scratch, maxRows), set }));
   if (config.encoder.type !== 'bert') throw new UserError('The peers need encoder.type: bert. Leave it unset.');
   if (config.data.maxTrainRows) throw new UserError('The peers do not follow data.maxTrainRows. Use --max-rows.');
-  const python = pythonWithPeers();
+  const python = pythonWithPeers(['torch', 'transformers', 'jieba']);
   const peer = startPeer(python, 'worker.py', threads);
   const dataset = await loadDataset(config.data, reporter);
   const engine = await openEngine(config, reporter);
