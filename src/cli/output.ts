@@ -1,20 +1,8 @@
 import { errorCode } from '../support/errors.js';
+import { printable } from '../support/printable.js';
 
 /** The reader of stdout, such as `head`, has seen enough. */
 export class ClosedPipeError extends Error {}
-
-/** Characters that move the cursor, start an escape sequence, break the line or reverse its direction. */
-const CONTROLS = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
-
-const SHORT_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
-
-/** Text that is safe to show in one line of a terminal. */
-export function printable(text: string): string {
-  return text.replace(
-    CONTROLS,
-    (character) => SHORT_ESCAPES[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-}
 
 /** One line of JSON. The controls that JSON allows raw are escaped too, which leaves its meaning as it is. */
 export function toJson(value: unknown): string {

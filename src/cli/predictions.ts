@@ -5,7 +5,8 @@ import { dirname } from 'node:path';
 import type { Prediction } from '../inference/prediction.js';
 import { errorCode, errorMessage, UserError } from '../support/errors.js';
 import { PARTIAL_SUFFIX, writeAtomically } from '../support/files.js';
-import { printable, toJson } from './output.js';
+import { printable } from '../support/printable.js';
+import { toJson } from './output.js';
 import { catchSignals } from './signals.js';
 import { percent } from './units.js';
 

@@ -1,6 +1,7 @@
 import cliProgress, { type Options, type Params, SingleBar } from 'cli-progress';
+import { printable } from '../support/printable.js';
 import type { Reporter, Task } from '../support/reporter.js';
-import { printable, printMessage } from './output.js';
+import { printMessage } from './output.js';
 import { truncate } from './table.js';
 import { formatBytes, formatCount, formatDuration } from './units.js';
 

@@ -1,6 +1,6 @@
 import stringWidth from 'string-width';
 import type { Interval, Scores } from '../evaluation/metrics.js';
-import { printable } from './output.js';
+import { printable } from '../support/printable.js';
 import { formatTable, truncate } from './table.js';
 import { formatCount, percent } from './units.js';
 

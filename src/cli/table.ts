@@ -1,5 +1,5 @@
 import stringWidth from 'string-width';
-import { printable } from './output.js';
+import { printable } from '../support/printable.js';
 
 /** Cuts text to a width in terminal columns. */
 export function truncate(text: string, width: number): string {

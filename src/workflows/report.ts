@@ -1,5 +1,5 @@
-import { existsSync, statSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { writeExperimentReport, writeRunReport } from '../reports/write.js';
 import { UserError } from '../support/errors.js';
 import { type Reporter, silentReporter } from '../support/reporter.js';
@@ -46,5 +46,10 @@ export async function report({
     );
   }
   const content = await readRunReport(folder, reporter);
-  return { files: await writeRunReport(content, out), isComplete: !('missing' in content.outcome) };
+  const isComplete = !('missing' in content.outcome);
+  const table = join(out, 'results.csv');
+  if (!isComplete && isFile(table) && readFileSync(table, 'utf8').trim().includes('\n')) {
+    throw new UserError(`The run cannot be scored now, and ${table} has earlier scores. Give --out another folder.`);
+  }
+  return { files: await writeRunReport(content, out), isComplete };
 }

@@ -54,12 +54,14 @@ test('the library exports what it promises, and no more', () => {
     'UserError',
     'doctor',
     'evaluate',
+    'experiment',
     'fetchCorpus',
     'importCorpus',
     'listCache',
     'loadClassifier',
     'predictFile',
     'pruneCache',
+    'report',
     'train',
   ]);
 });

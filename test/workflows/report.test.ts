@@ -64,7 +64,9 @@ test('the mistakes are the wrong predictions, the most confident first', async (
 test('without its data a run still gets its curves, and is told what is missing', async () => {
   const project = smallProject({ encoder: LEARNED });
   await project.train();
+  await report({ folder: project.out });
   rmSync(project.data);
+  await expect(report({ folder: project.out })).rejects.toThrow('has earlier scores');
   const reporter = recordingReporter();
   const out = join(project.folder, 'new/folder');
   const { files, isComplete } = await report({ folder: project.out, out, reporter });

@@ -1,6 +1,7 @@
 import { UserError } from '../../support/errors.js';
+import { printable } from '../../support/printable.js';
 import { type CommandGroup, defineCommand, jsonOption, switchOption, textOption } from '../command.js';
-import { print, printable, toJson } from '../output.js';
+import { print, toJson } from '../output.js';
 import { formatTable } from '../table.js';
 import { formatBytes, formatCount } from '../units.js';
 

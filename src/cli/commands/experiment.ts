@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import type { ExperimentResult, Spread, VariantResult } from '../../reports/content.js';
+import { printable } from '../../support/printable.js';
 import { defineCommand, jsonOption, setOption, textOption } from '../command.js';
-import { print, printable, printMessage, toJson } from '../output.js';
+import { print, printMessage, toJson } from '../output.js';
 import { runStoppable } from '../stoppable.js';
 import { formatTable } from '../table.js';
 import { percent } from '../units.js';

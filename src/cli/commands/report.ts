@@ -1,5 +1,6 @@
+import { printable } from '../../support/printable.js';
 import { defineCommand, jsonOption, textOption } from '../command.js';
-import { print, printable, toJson } from '../output.js';
+import { print, toJson } from '../output.js';
 import { withReporter } from '../reporter.js';
 
 export const reportCommand = defineCommand({

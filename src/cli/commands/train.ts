@@ -1,9 +1,10 @@
 import { isAbsolute, relative } from 'node:path';
 import type { Scores } from '../../evaluation/metrics.js';
 import { InterruptedError } from '../../support/errors.js';
+import { printable } from '../../support/printable.js';
 import type { train } from '../../workflows/train.js';
 import { defineCommand, jsonOption, setOption, switchOption, textOption } from '../command.js';
-import { print, printable, printMessage, toJson } from '../output.js';
+import { print, printMessage, toJson } from '../output.js';
 import { formatPrediction } from '../predictions.js';
 import { withReporter } from '../reporter.js';
 import { formatHeadlines } from '../scores.js';
