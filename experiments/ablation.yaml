@@ -31,5 +31,6 @@ groups:
     seeds: 5
   Sogou:
     extends: sogou.yaml
+    training.epochs: 3 # About as many steps as Fudan's 8.
     seeds: 3
     only: [paper, no weighting, TF-IDF, no CNN, no BiLSTM, no attention]

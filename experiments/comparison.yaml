@@ -24,8 +24,10 @@ groups:
     seeds: 3
   Sogou:
     extends: sogou.yaml
+    training.epochs: 3 # About as many steps as Fudan's 8.
     only: &rivals [acbilstm, svm, textcnn, lstm, cnn-lstm, attention-lstm, vdcnn-lstm, capsule]
   THUCNews:
     extends: thucnews.yaml
     data.maxTrainRows: 20000
+    training.epochs: 3
     only: *rivals

@@ -6,9 +6,9 @@ variants:
   tf-idf: { weighting.type: tf-idf }
   itf-idf:
     grid:
-      weighting.alpha: [0.5, 0.6, 0.7, 0.8, 0.9]
+      weighting.alpha: [0.5, 0.6, 0.7, 0.8]
       weighting.beta: [0.1, 0.2, 0.3, 0.4]
-      weighting.gamma: [0, 0.1, 0.2]
+      weighting.gamma: [0.1, 0.2]
     where:
       - alpha + beta + gamma = 1
       - alpha > beta > gamma

@@ -52,9 +52,7 @@ it('repeats each variant over seeds, split seeds and folds', async () => {
 it("keeps the points of the paper's search that meet its constraints", async () => {
   const { variants } = await loadExperiment('experiments/pos-factors.yaml');
   const points = variants.slice(1).map(({ settings }) => Object.values(settings).join());
-  expect(points.join(' ')).toBe(
-    '0.5,0.3,0.2 0.5,0.4,0.1 0.6,0.3,0.1 0.6,0.4,0 0.7,0.2,0.1 0.7,0.3,0 0.8,0.2,0 0.9,0.1,0',
-  );
+  expect(points.join(' ')).toBe('0.5,0.3,0.2 0.5,0.4,0.1 0.6,0.3,0.1 0.7,0.2,0.1');
 });
 
 it('draws a random search within its ranges and constraints, and more samples only extend it', async () => {
