@@ -16,6 +16,13 @@ function renderSection(key: string, section: Outline): string[] {
   const prefix = key === '' ? '' : `${key}.`;
   const blocks = [key === '' ? '## Top level' : `## ${code(key)}`];
   const inner: string[] = [];
+  const shared = sharedSettings(section);
+  if (shared.length > 0) {
+    const lacking = formsOf(section).filter((form) => !(shared[0][0] in (form.properties ?? {})));
+    const exceptions = lacking.flatMap(typesOf).map((type) => code(String(type)));
+    blocks.push(`Every type${exceptions.length > 0 ? ` but ${exceptions.join(', ')}` : ''} has these:`);
+    blocks.push(renderTable(shared.map(([name, outline]) => renderSetting(prefix + name, outline))));
+  }
   for (const [index, form] of formsOf(section).entries()) {
     const types = typesOf(form);
     if (types.length > 0) {
@@ -25,11 +32,22 @@ function renderSection(key: string, section: Outline): string[] {
     const rows: string[][] = [];
     for (const [name, outline] of Object.entries(form.properties ?? {})) {
       if (isSection(outline)) inner.push(...renderSection(prefix + name, outline));
-      else if (name !== 'type') rows.push(renderSetting(prefix + name, outline));
+      else if (name !== 'type' && !shared.some(([other]) => other === name))
+        rows.push(renderSetting(prefix + name, outline));
     }
     if (rows.length > 0) blocks.push(renderTable(rows));
   }
   return [...blocks, ...inner];
+}
+
+/** The settings that all the types of a long list, or all but one, have alike. They are shown once. */
+function sharedSettings(section: Outline): [string, Outline][] {
+  const forms = formsOf(section);
+  return Object.entries(forms[0].properties ?? {}).filter(([name, outline]) => {
+    const holders = forms.filter((form) => name in (form.properties ?? {}));
+    const isAlike = holders.every((form) => JSON.stringify(form.properties?.[name]) === JSON.stringify(outline));
+    return forms.length > 5 && holders.length >= forms.length - 1 && isAlike;
+  });
 }
 
 function renderSetting(key: string, outline: Outline): string[] {

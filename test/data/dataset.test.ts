@@ -25,6 +25,21 @@ test('depends on the seed and not on the order of rows', async () => {
   expect(textsOf((await load({ path: fileOf(ROWS), splitSeed: 1 })).test)).not.toEqual(textsOf(dataset.test));
 });
 
+test('puts each row in the test part of one fold, with the classes in proportion', async () => {
+  const path = fileOf(ROWS);
+  const folds = await Promise.all([1, 2, 3, 4].map((fold) => load({ path, folds: 4, fold })));
+  expect(textsOf(folds.flatMap(({ test }) => test))).toEqual(textsOf(ROWS));
+  expect(folds.map(sizes)).toEqual([
+    [26, 2, 11],
+    [28, 2, 9],
+    [27, 2, 10],
+    [28, 2, 9],
+  ]);
+  for (const { train, dev, test } of folds) expect(textsOf([...train, ...dev, ...test])).toEqual(textsOf(ROWS));
+  await expect(load({ path, folds: 11, fold: 1 })).rejects.toThrow('"乙" has 10');
+  await expect(load({ train: path, folds: 2, fold: 1 })).rejects.toThrow('part of a fixed split');
+});
+
 test('merges duplicates and drops conflicts, and says so', async () => {
   const reporter = recordingReporter();
   const extra = [ROWS[0], ROWS[0], { text: '两可', label: '甲' }, { text: '两可', label: '乙' }];
