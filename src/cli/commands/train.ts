@@ -1,14 +1,12 @@
 import { isAbsolute, relative } from 'node:path';
 import type { Scores } from '../../evaluation/metrics.js';
-import { InterruptedError } from '../../support/errors.js';
 import { printable } from '../../support/printable.js';
 import type { train } from '../../workflows/train.js';
 import { defineCommand, jsonOption, setOption, switchOption, textOption } from '../command.js';
-import { print, printMessage, toJson } from '../output.js';
+import { print, toJson } from '../output.js';
 import { formatPrediction } from '../predictions.js';
-import { withReporter } from '../reporter.js';
 import { formatHeadlines } from '../scores.js';
-import { catchSignals } from '../signals.js';
+import { runStoppable } from '../stoppable.js';
 import { truncate } from '../table.js';
 import { formatCount, formatDuration } from '../units.js';
 
@@ -26,22 +24,10 @@ export const trainCommand = defineCommand({
   examples: ['--config quickstart.yaml', '--data tickets.csv --set training.epochs=5'],
   async run({ config, data, set, out, resume, json }): Promise<number | undefined> {
     const { train } = await import('../../workflows/train.js');
-    const outcome = await withReporter(async (reporter) => {
-      const interruption = catchSignals(() => reporter.info('Stopping after this step. Ctrl-C again quits at once.'));
-      try {
-        return await train({ config, data, set, out, resume, reporter, signal: interruption.signal });
-      } catch (error) {
-        if (!(error instanceof InterruptedError)) throw error;
-        return { error, exitCode: interruption.exitCode() };
-      } finally {
-        interruption.dispose();
-      }
-    });
-    if ('exitCode' in outcome) {
-      printMessage(outcome.error.message);
-      return outcome.exitCode;
-    }
-    await print(json ? toJson(outcome) : formatResult(outcome));
+    return runStoppable(
+      (reporter, signal) => train({ config, data, set, out, resume, reporter, signal }),
+      async (result) => void (await print(json ? toJson(result) : formatResult(result))),
+    );
   },
 });
 
