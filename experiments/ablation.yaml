@@ -25,12 +25,16 @@ variants:
     text: { unit: word, dropStopWords: before }
     weighting.normalize: none
     model: { padding: valid, scale: 1, inputDropout: 0 }
+
+  8 epochs: { training.epochs: 8 }
+  8 epochs, no weighting: { training.epochs: 8, weighting.type: none }
 groups:
   Fudan:
     extends: fudan.yaml
+    training.epochs: 4 # Dev scores level off by the third.
     seeds: 5
   Sogou:
     extends: sogou.yaml
-    training.epochs: 3 # About as many steps as Fudan's 8.
+    training.epochs: 3
     seeds: 3
     only: [paper, no weighting, TF-IDF, no CNN, no BiLSTM, no attention]

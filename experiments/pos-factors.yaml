@@ -1,5 +1,5 @@
 # The paper's search for the factors of the parts of speech, beside TF-IDF, where all three are equal.
-base: fudan.yaml
+base: { extends: fudan.yaml, training.epochs: 4 }
 seeds: 3
 baseline: tf-idf
 variants:
