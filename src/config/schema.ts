@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { dataSettings } from '../data/settings.js';
 import { encoderSettings } from '../encoders/settings.js';
 import { engineSettings } from '../engine/settings.js';
-import { modelSettings } from '../models/settings.js';
+import { modelSettings } from '../models/registry.js';
 import { svmSettings } from '../svm/settings.js';
 import { segmenterSetting, textSettings, weightingSettings } from '../text/settings.js';
 import { trainingSettings } from '../training/settings.js';

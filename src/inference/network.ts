@@ -3,9 +3,9 @@ import type { BatchShape, Context, Encoder, EncoderBatch, Example, Feed } from '
 import { openEncoder } from '../encoders/open.js';
 import type { EncoderSettings } from '../encoders/settings.js';
 import type { Program, Store, Tensors } from '../engine/engine.js';
+import { buildModel } from '../models/build.js';
 import type { Model } from '../models/model.js';
-import { buildModel } from '../models/registry.js';
-import type { ModelSettings } from '../models/settings.js';
+import type { ModelSettings } from '../models/registry.js';
 import { type HostTensor, prefixed, sizeOf, type Weights, withPrefix, zeros } from '../support/arrays.js';
 import { randomStream } from '../support/random.js';
 import type { Reporter } from '../support/reporter.js';

@@ -1,47 +1,44 @@
-import * as tf from '@tensorflow/tfjs-core';
-import { trace } from '../engine/trace.js';
-import { mapValues } from '../support/arrays.js';
-import type { ModelDefinition } from './definition.js';
-import { type Initialiser, Layers, type Supply } from './layers.js';
-import type { Model, ModelSize } from './model.js';
-import { definitions, type ModelSettings } from './settings.js';
+import { z } from 'zod';
+import { acbilstm } from './acbilstm.js';
+import { attentionLstm } from './attention-lstm.js';
+import { bilstm } from './bilstm.js';
+import { capsule } from './capsule.js';
+import { cnnLstm } from './cnn-lstm.js';
+import { dpcnn } from './dpcnn.js';
+import { fasttext } from './fasttext.js';
+import { linear } from './linear.js';
+import { lstm } from './lstm.js';
+import { mlp } from './mlp.js';
+import { rcnn } from './rcnn.js';
+import { rnn } from './rnn.js';
+import { textcnn } from './textcnn.js';
+import { vdcnnLstm } from './vdcnn-lstm.js';
 
-export function buildModel(settings: ModelSettings, { width, classes }: ModelSize): Model {
-  const definition = definitions.find((one) => one.settings.shape.type.value === settings.type) as ModelDefinition;
-  const minLength = definition.minLength?.(settings) ?? 1;
-  const run = (supply: Supply, vectors: tf.Tensor, mask: tf.Tensor): tf.Tensor2D => {
-    const dropped = supply.dropout('input', vectors as tf.Tensor3D, settings.inputDropout);
-    return definition.forward(new Layers(supply, classes, settings.dropout), dropped, mask as tf.Tensor3D, settings);
-  };
+/** Every network. The first is the default. */
+export const definitions = [
+  acbilstm,
+  linear,
+  mlp,
+  textcnn,
+  rnn,
+  lstm,
+  bilstm,
+  cnnLstm,
+  attentionLstm,
+  vdcnnLstm,
+  capsule,
+  rcnn,
+  dpcnn,
+  fasttext,
+] as const;
 
-  // One symbolic pass finds the weights and the dropouts that the model asks for.
-  const declared: Record<string, { shape: number[]; initialiser: Initialiser }> = {};
-  const dropouts: Model['dropouts'] = {};
-  const recorder: Supply = {
-    weight(name, shape, initialiser) {
-      declared[name] = { shape, initialiser };
-      return tf.fill(shape, 0);
-    },
-    dropout(name, x, rate) {
-      dropouts[name] = { rate, width: x.shape.at(-1) as number };
-      return x;
-    },
-  };
-  trace(
-    ({ vectors, mask }) => ({ logits: run(recorder, vectors, mask) }),
-    {
-      vectors: { shape: [minLength, 1, width], dtype: 'float32' },
-      mask: { shape: [minLength, 1, 1], dtype: 'float32' },
-    },
-    { unroll: false },
-  );
+type Schemas<List> = {
+  -readonly [Index in keyof List]: List[Index] extends { settings: infer Schema } ? Schema : never;
+};
 
-  return {
-    minLength,
-    dropouts,
-    initialWeights: (streamFor) =>
-      mapValues(declared, ({ shape, initialiser }, name) => initialiser(shape, streamFor(name))),
-    forward: (weights, { vectors, mask, dropout }) => run({ weight: (name) => weights[name], dropout }, vectors, mask),
-    penalty: (weights): tf.Scalar => tf.mul(tf.sum(tf.square(weights['output.kernel'])), settings.l2),
-  };
-}
+export const modelSettings = z.discriminatedUnion(
+  'type',
+  definitions.map(({ settings }) => settings) as Schemas<typeof definitions>,
+);
+
+export type ModelSettings = z.output<typeof modelSettings>;

@@ -1,4 +1,4 @@
-import type { Config } from '../config/schema.js';
+import { type Config, configSchema } from '../config/schema.js';
 import { type Dataset, fingerprint } from '../data/dataset.js';
 import { UserError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
@@ -33,6 +33,11 @@ export function flatten(section: object, prefix = ''): [string, string][] {
   });
 }
 
+/** A stored config, with the defaults of any settings that were added since. */
+export function withNewDefaults(stored: Config): Config {
+  return configSchema.safeParse(stored).data ?? stored;
+}
+
 interface Change {
   key: string;
   text: string;
@@ -52,7 +57,7 @@ function list(found: Change[]): string {
 /** Refuses to continue a run as something other than it was. */
 export function checkResumable(saved: RunRecord, current: RunRecord, folder: string, reporter: Reporter): void {
   const cure = 'To resume, put things back as they were. To start a new run, choose another folder with --out.';
-  const found = changes(saved.config, current.config);
+  const found = changes(withNewDefaults(saved.config), current.config);
   const isLonger = current.config.training.epochs > saved.config.training.epochs;
   const refused = found.filter(
     ({ key }) => !CIRCUMSTANCES.test(key) && !FREE_ON_RESUME.test(key) && !(key === 'training.epochs' && isLonger),

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import type { Experiment } from '../../config/experiment/load.js';
-import { type Config, configSchema } from '../../config/schema.js';
+import type { Config } from '../../config/schema.js';
 import { loadDataset } from '../../data/dataset.js';
 import { errorMessage, UserError } from '../../support/errors.js';
 import { sha256, sha256OfFile } from '../../support/files.js';
 import type { Reporter } from '../../support/reporter.js';
-import { fingerprintsOf, flatten } from '../record.js';
+import { fingerprintsOf, flatten, withNewDefaults } from '../record.js';
 import { type Inputs, type Plan, type PlannedRun, RUNS, readResults, resultFile } from './results.js';
 import type { Trial } from './trial.js';
 
@@ -58,10 +58,10 @@ export async function planExperiment(
   folder: string,
   reporter: Reporter,
 ): Promise<{ plan: Plan; trials: Trial[] }> {
-  // Settings that a later version adds get their defaults here, so that an upgrade reruns nothing.
+  // Hashed again, so that an upgrade that adds a setting reruns nothing.
   const finished = new Map<string, string>();
   for (const [id, { config, inputs }] of await readResults(folder)) {
-    finished.set(identityOf(configSchema.safeParse(config).data ?? config, inputs), id);
+    finished.set(identityOf(withNewDefaults(config), inputs), id);
   }
   const readInputs = inputReader(reporter);
   const trials = new Map<string, Trial>();
