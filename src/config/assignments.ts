@@ -25,6 +25,19 @@ export interface Source {
 /** Holds a hub name or a folder, so only the disk can tell whether it is a path. */
 const NAME_OR_FOLDER = 'encoder.model';
 
+/** Where the keys of an experiment go, for one that is found among settings. */
+const EXPERIMENT_KEYS: Record<string, string> = {
+  base: "at the top of an experiment's file",
+  variants: "at the top of an experiment's file",
+  groups: "at the top of an experiment's file",
+  baseline: "at the top of an experiment's file",
+  seeds: "at the top of an experiment's file or in a group",
+  splitSeeds: "at the top of an experiment's file or in a group",
+  grid: "at the top of an experiment's file or in a variant",
+  random: "at the top of an experiment's file or in a variant",
+  where: 'beside a "grid" or "random"',
+};
+
 /** The settings in a mapping, which may nest its keys or join them with dots. */
 export function readMapping(source: Source, node: unknown, prefix = ''): Assignment[] {
   if (!isMap(node)) {
@@ -62,6 +75,7 @@ function namesIn(section: string): string[] {
 function suggestKey(key: string): string {
   const [section, name] = splitKey(key);
   if (name === 'extends') return '"extends" works only at the top level of a config file';
+  if (Object.hasOwn(EXPERIMENT_KEYS, key)) return `it belongs ${EXPERIMENT_KEYS[key]}, for "acbilstm experiment"`;
   const fold = (text: string): string => text.toLowerCase().replace(/[-_]/g, '');
   const homes = [...outlineByKey.keys()].filter((known) => fold(splitKey(known)[1]) === fold(name));
   const siblings = namesIn(section);

@@ -19,9 +19,15 @@ export interface Reference {
   folder: string;
 }
 
-/** The settings of each file and of all that it extends, weakest first. A file that is reached twice counts once. */
-export async function readLayers(references: Reference[]): Promise<Assignment[][]> {
-  const layers = new Map<string, Assignment[]>();
+/**
+ * The settings of each file and of all that it extends, weakest first. A file that is reached twice counts once, also
+ * over several calls that share `layers`.
+ */
+export async function readLayers(
+  references: Reference[],
+  layers = new Map<string, Assignment[]>(),
+): Promise<Assignment[][]> {
+  const earlier = layers.size;
   async function add(reference: Reference, chain: string[]): Promise<void> {
     const path = await findFile(reference, chain.at(-1));
     const identity = await realpath(path);
@@ -38,7 +44,7 @@ export async function readLayers(references: Reference[]): Promise<Assignment[][
     layers.set(identity, assignments);
   }
   for (const reference of references) await add(reference, []);
-  return [...layers.values()];
+  return [...layers.values()].slice(earlier);
 }
 
 /** The files that a config extends, and its own settings. */

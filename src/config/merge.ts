@@ -5,7 +5,7 @@ import { formsOf, isSection, type Outline, outlineByKey, typesOf } from './outli
 /** The assignment in force for each dotted key, oldest first. */
 export type Settings = Map<string, Assignment>;
 
-const DATA_SOURCES = ['data.corpus', 'data.path', 'data.train'];
+export const DATA_SOURCES = ['data.corpus', 'data.path', 'data.train'];
 const SPLIT_FILES = ['data.dev', 'data.test'];
 
 /** Sections whose keys depend on their `type`. */

@@ -56,6 +56,9 @@ function explain(issue: z.core.$ZodIssue, settings: Settings): string {
     return `${start} unknown ${show(value)}; ${advice}${rest}`;
   }
   const culprit = Array.isArray(value) && issue.path.join('.') !== key ? issue.input : value;
+  if (typeof value === 'string' && value.includes('，')) {
+    return `${start} cannot be ${show(value)}, which has a full-width comma; use ${describeValues(outline)}`;
+  }
   const advice = typeof value === 'string' && /^[\d.e+-]+$/.test(value) && !Number.isNaN(+value) ? ', unquoted' : '';
   return `${start} cannot be ${show(culprit)}; use ${describeValues(outline)}${advice}`;
 }

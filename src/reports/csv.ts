@@ -24,7 +24,7 @@ const spreadColumns = (name: string, of: (result: VariantResult) => Spread | und
   [`${name}High`, (result) => of(result)?.interval[1]],
 ];
 
-export function experimentCsv({ results, metric }: ExperimentReport): string {
+export function experimentCsv({ results, metric, unfinished }: ExperimentReport): string {
   const plain = (['group', 'name', 'runs', 'split', 'isWinner', 'isBaseline'] as const).map(
     (key): Column => [key, (result) => result[key]],
   );
@@ -47,7 +47,12 @@ export function experimentCsv({ results, metric }: ExperimentReport): string {
   ];
   return toCsv(
     columns.map(([name]) => name),
-    results.map((result) => columns.map(([, value]) => value(result))),
+    [
+      ...results.map((result) => columns.map(([, value]) => value(result))),
+      ...unfinished.map(({ name }) =>
+        columns.map(([column]) => (column === 'name' ? name : column === 'runs' ? 0 : null)),
+      ),
+    ],
   );
 }
 

@@ -72,10 +72,14 @@ export function variantCaption({ variants, metric, split }: Group): string {
   const winner = variants.find(({ isWinner }) => isWinner);
   const isOutdone = winner && variants.some((variant) => devScore(variant) > devScore(winner) + 1e-9);
   const parts = [
-    `Scores on the ${split} rows, in percent: mean ± sd over the runs, and a bootstrap interval of the accuracy.`,
-    winner && `Bold marks the best mean dev ${name}${isOutdone ? ' among the variants with all their runs' : ''}.`,
+    `Scores on the ${split} rows, in percent${variants.some(({ runs }) => runs > 1) ? ': mean ± sd over the runs' : ''}, with a bootstrap interval of the accuracy.`,
+    winner &&
+      `Bold marks the best mean dev ${name}${isOutdone ? ' among the variants with all their runs' : ''}; dev loss breaks a tie.`,
     variants.some(({ versusBaseline }) => versusBaseline) &&
       `Δ is the difference in ${name} from the baseline, in points; its p is adjusted by Holm's method.`,
+    variants.some(({ isBaseline }) => isBaseline) &&
+      variants.some(({ isBaseline, versusBaseline }) => !isBaseline && !versusBaseline) &&
+      'A variant with no Δ was scored on other rows than the baseline.',
   ];
   return parts.filter(Boolean).join(' ');
 }
@@ -88,6 +92,7 @@ export function unfinishedTable(unfinished: ExperimentReport['unfinished']): Tab
 export const unfinishedCaption = (count: number): string =>
   `${counted(count, 'run has', 'runs have')} no result, so the scores leave ${count === 1 ? 'it' : 'them'} out.`;
 
+/** These go into papers, so they leave out why a run failed, which names local paths. */
 export function experimentSections(report: ExperimentReport): Section[] {
   const { unfinished } = report;
   const sections = groupsOf(report).map(
@@ -95,7 +100,8 @@ export function experimentSections(report: ExperimentReport): Section[] {
   );
   if (unfinished.length === 0) return sections;
   const caption = unfinishedCaption(unfinished.length);
-  return [...sections, { heading: 'Unfinished runs', caption, table: unfinishedTable(unfinished) }];
+  const table = { columns: ['Run'], textColumns: 1, rows: unfinished.map(({ name }) => [name]) };
+  return [...sections, { heading: 'Unfinished runs', caption, table }];
 }
 
 export function classTable(scores: Scores, labels = scores.labels): Table {

@@ -56,7 +56,7 @@ function describe({ epoch, trainLoss, dev }: EpochRecord, epochs: number, isBest
 function divergence(step: number, what: string, { writer }: Job): UserError {
   return new UserError(
     `Step ${step}: ${what} is not finite. Any checkpoints in ${writer.folder} are from before it, and are kept. ` +
-      'Train again into another folder, with a lower training.learningRate.',
+      'Start a new run with a lower training.learningRate.',
   );
 }
 

@@ -38,6 +38,25 @@ grid: { training: { saveEverySteps: [6] } }`,
   ]);
 });
 
+it("takes a variant's file for its model, and for its data only if there is no other", async () => {
+  const variants = 'variants: { svm: fudan-svm.yaml }';
+  const [own] = configsOf(await load(`base: { data.path: mine.tsv, model.type: linear }\n${variants}`));
+  expect([own.model.type, own.data.corpus, own.data.path]).toEqual([
+    'svm',
+    undefined,
+    expect.stringMatching(/mine.tsv$/),
+  ]);
+  expect(configsOf(await load(variants))[0].data.corpus).toBe('fudan');
+  const [grouped] = configsOf(await load(`groups: { g: sogou.yaml }\n${variants}`));
+  expect([grouped.model.type, grouped.data.corpus]).toEqual(['svm', 'sogou']);
+});
+
+it('warns of an override that a row ignores, and of a group with no baseline', async () => {
+  const text = 'baseline: a\nvariants: { a: , b: { seed: 1 } }\ngroups: { all: , some: { only: b } }';
+  const { warnings } = await load(text, ['seed=2']);
+  expect(warnings).toEqual([expect.stringMatching(/--set seed does not apply/), expect.stringMatching(/some lacks/)]);
+});
+
 it('repeats each variant over seeds, split seeds and folds', async () => {
   const text = 'seeds: [7, 9]\nsplitSeeds: 2\nfolds: 3';
   const runs = configsOf(await load(text)).map(
@@ -91,6 +110,11 @@ const hundred = `[${Array.from({ length: 100 }, (_, index) => index + 1)}]`;
 it.each([
   ['seed: 3', /x.yaml:1 seed: .*did you mean "seeds"/],
   ['model: { type: lstm }', /move it under "base"/],
+  ['', /the file is empty/],
+  ['variants:\n  a: { seeds: 2 }', /x.yaml:2 seeds: .*at the top .* or in a group/],
+  ['variants:\n  a:\n  grid: { seed: [1] }', /x.yaml:3 grid: is read as a name/],
+  ['variants:\n  a:\n    model.units：2', /x.yaml:3: the colon .* full-width/],
+  ['grid: { seed: [1，2] }', /full-width comma/],
   ['- a', /x.yaml:1 .*expected keys/],
   ['variants:\n  a: { model.unts: 3 }', /x.yaml:2 model.unts: .*"units"/],
   ['variants: [a, b]', /x.yaml:1 variants: expected a "name/],

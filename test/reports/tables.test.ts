@@ -70,7 +70,8 @@ test('each group has a table, dev scores are never headed as test scores, and un
     ['v3'],
     ['v9/seed-1'],
   ]);
-  expect([tables[2][0][2], tables[3][1][1]]).toEqual(['Dev accuracy', 'The disk is full']);
+  expect(tables[2][0][2]).toBe('Dev accuracy');
+  expect(sheetOf(experimentCsv(report)).at(-1)).toMatchObject({ name: 'v9/seed-1', runs: 0, accuracy: '' });
 });
 
 test('any text stays text in Markdown', () => {

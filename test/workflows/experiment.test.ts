@@ -81,6 +81,16 @@ it('reruns nothing when names, threads or paths change, and all when the data do
   expect((await run()).trained).toBe(1);
 });
 
+it('warns of rows that are the same model, or are scored on other rows', async () => {
+  const variants = { svm: SVM, twin: { ...SVM, 'weighting.type': 'none' }, other: { ...SVM, 'data.splitSeed': 3 } };
+  const { trained, results, reporter } = await project({ baseline: 'svm', variants }).run();
+  expect([trained, results[2].versusBaseline]).toEqual([2, null]);
+  expect(reporter.warnings).toEqual([
+    expect.stringContaining('"twin" trains the same model as "svm"'),
+    expect.stringContaining('"other" is scored on other rows than "svm"'),
+  ]);
+});
+
 it('tests every row once over the folds', async () => {
   const { out, run } = project({ folds: 4, variants: { svm: SVM } });
   expect((await run()).results).toMatchObject([{ runs: 4 }]);

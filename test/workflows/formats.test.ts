@@ -35,5 +35,5 @@ it('an experiment in format 1 reruns nothing', async () => {
   const reporter = recordingReporter();
   const { results } = await experiment({ config: join(folder, 'study.yaml'), out: join(folder, 'study'), reporter });
   expect(results.map(({ name, runs }) => `${name} ${runs}`)).toEqual(['network 1', 'svm 1']);
-  expect(reporter.infos).toContain('2 variants, 2 runs; 0 still to train.');
+  expect(reporter.infos).toContain('Rows: 2. Runs: 2. Still to train: 0.');
 });

@@ -12,7 +12,7 @@ export const experimentCommand = defineCommand({
   summary: 'Train and compare the variants in an experiment file',
   options: {
     config: { ...textOption("An experiment's YAML file, or the name of a shipped one"), demandOption: true },
-    set: setOption,
+    set: { ...setOption, describe: 'Override a setting of the base, or seeds, as key=value; repeatable' },
     out: textOption("The experiment's folder (default: checkpoints/<name of the file>)"),
     executor: { ...textOption('Where trials run'), choices: ['local', 'slurm'], default: 'local' },
     jobs: { type: 'number', requiresArg: true, describe: 'Trials at a time (default: as many as fit the cores)' },
@@ -43,13 +43,19 @@ function formatGroup(rows: VariantResult[], metric: ExperimentResult['metric']):
   const isCompared = rows.some(({ versusBaseline }) => versusBaseline);
   const against = ({ versusBaseline: gap, isBaseline }: VariantResult): string[] =>
     gap ? [(gap.mean > 0 ? '+' : '') + percent(gap.mean), gap.adjustedP.toFixed(3)] : [isBaseline ? 'baseline' : ''];
-  const header = [group ?? '', 'runs', `dev ${metric}`, `${split} accuracy`, `${split} macroF1`];
+  const header = [
+    group ?? '',
+    'runs',
+    ...(split === 'test' ? [`dev ${metric}`] : []),
+    `${split} accuracy`,
+    `${split} macroF1`,
+  ];
   const table = formatTable([
     [...header, ...(isCompared ? ['difference', 'adjusted p'] : [])],
     ...rows.map((row) => [
       row.name,
       String(row.runs),
-      ...[row.dev?.[metric], row.accuracy, row.macroF1].map(formatSpread),
+      ...[...(split === 'test' ? [row.dev?.[metric]] : []), row.accuracy, row.macroF1].map(formatSpread),
       ...(isCompared ? against(row) : []),
     ]),
   ]);

@@ -63,6 +63,9 @@ function namedEntries(source: Source, mapping: Entry | undefined): Entry[] {
   const entries = mapping ? entriesOf(source, mapping, 'a "name: { settings }" on each line') : [];
   const odd = entries.find(({ name }) => name.trim() === '' || name.length > MAX_NAME);
   if (odd) throw new UserError(`${odd.where}: a name must have from 1 to ${MAX_NAME} characters`);
+  const misplaced = entries.find(({ name }) => (SEARCH_KEYS as readonly string[]).includes(name));
+  if (misplaced)
+    refuse(misplaced, 'is read as a name here; indent it under a variant, move it to the top level, or rename it');
   return entries;
 }
 
@@ -76,7 +79,12 @@ function readPart<Name extends string>(
     const { taken, rest } = takeOut(source, entry, reserved);
     return { ...readConfig(source, rest), taken };
   }
-  valueIn(source, entry, z.string(), 'the name of a config file, or settings, such as { model.type: lstm }');
+  valueIn(
+    source,
+    entry,
+    z.string().regex(/^[^：=]*$/),
+    'the name of a config file, or settings, such as { model.type: lstm }',
+  );
   const parent = { name: textOf(entry.node), where: `${entry.where} ${entry.name}`, folder: source.folder };
   return { parents: [parent], assignments: [], taken: {} };
 }
@@ -100,10 +108,12 @@ export function readExperiment(source: Source): ExperimentSpec {
   const { contents } = source.document;
   const whole = { name: 'experiment', node: contents, where: source.locate(contents) };
   const entries = entriesOf(source, whole, 'keys such as "base" and "variants"');
+  if (entries.length === 0) refuse(whole, 'the file is empty; give "base" and "variants"');
   const stray = entries.find(({ name }) => !(KEYS as readonly string[]).includes(name));
   if (stray) {
     const isSetting = stray.name === 'extends' || (outlineByKey.has(stray.name) && stray.name !== 'seed');
-    refuse(stray, `not a key of an experiment; ${isSetting ? 'move it under "base"' : suggest(stray.name, KEYS)}`);
+    const advice = isSetting ? 'move it under "base", or give this file to "train"' : suggest(stray.name, KEYS);
+    refuse(stray, `not a key of an experiment; ${advice}`);
   }
   const { taken } = takeOut(source, whole, KEYS);
   const base = taken.base ?? { ...whole, node: null };

@@ -2,9 +2,9 @@ import { fileURLToPath } from 'node:url';
 import { UserError } from '../../support/errors.js';
 import { suggest } from '../../support/suggest.js';
 import type { Assignment } from '../assignments.js';
-import { findFile, readLayers, readYamlFile } from '../files.js';
+import { type ConfigPart, findFile, readLayers, readYamlFile } from '../files.js';
 import { stemOf } from '../load.js';
-import { mergeLayers } from '../merge.js';
+import { DATA_SOURCES, isWithin, mergeLayers } from '../merge.js';
 import { type Overrides, readOverrides, sourceOf } from '../overrides.js';
 import type { Config } from '../schema.js';
 import { validate } from '../validate.js';
@@ -31,12 +31,16 @@ export interface Experiment extends Pick<ExperimentSpec, 'metric' | 'slurm'> {
   name: string;
   baseline: string | null;
   variants: Variant[];
+  warnings: string[];
 }
 
 /** Parts the overrides of `seeds`, `splitSeeds` and `folds` from those of settings. */
 function readSet(set: Overrides): { repeats: Repeats; overrides: Assignment[] } {
   const repeats: Repeats = {};
   const take = (key: string, value: () => unknown): boolean => {
+    if (key === 'metric') {
+      throw new UserError('--set metric: change it in the file, which reruns nothing; training.metric picks the epoch');
+    }
     if (!(REPEAT_KEYS as readonly string[]).includes(key)) return false;
     const source = sourceOf(value(), '--set');
     Object.assign(
@@ -76,6 +80,17 @@ function checkSize({ groups, points }: ExperimentSpec, overriding: Repeats, file
   if (runs > MAX_POINTS) throw new UserError(`${file}: ${runs} runs are over the limit of ${MAX_POINTS}; split it up`);
 }
 
+/** The base, the group, and the files that the variant extends. */
+async function sharedLayers(base: ConfigPart, group: ConfigPart, variant: ConfigPart): Promise<Assignment[][]> {
+  const read = new Map<string, Assignment[]>();
+  const layers = [ONE_THREAD];
+  for (const { parents, assignments } of [base, group]) layers.push(...(await readLayers(parents, read)), assignments);
+  const hasData = layers.flat().some(({ key }) => DATA_SOURCES.includes(key));
+  // So that `svm: fudan-svm.yaml` means that model, on the experiment's data.
+  const own = await readLayers(variant.parents, read);
+  return [...layers, ...own.map((layer) => layer.filter(({ key }) => !(hasData && isWithin(key, 'data'))))];
+}
+
 /** Reads an experiment's file, and gives the checked config of every run. */
 export async function loadExperiment(file: string, set: Overrides = []): Promise<Experiment> {
   const find = (name: string): Promise<string> =>
@@ -87,19 +102,22 @@ export async function loadExperiment(file: string, set: Overrides = []): Promise
   checkSize(spec, overriding, file);
 
   const variants = new Map<string, Variant>();
+  const warnings = new Set<string>();
   for (const group of spec.groups) {
     const repeats = { ...group.repeats, ...overriding };
     const folds = repeats.folds
       ? [{ key: 'data.folds', value: repeats.folds.values.length, where: repeats.folds.where }]
       : [];
     for (const variant of group.variants) {
-      const files = await readLayers([...spec.base.parents, ...variant.parents, ...group.parents]);
-      const shared = [ONE_THREAD, ...files, spec.base.assignments, group.assignments, folds, overrides];
+      const shared = [...(await sharedLayers(spec.base, group, variant)), folds, overrides];
       for (const point of variant.points.flatMap((own) => spec.points.map((common) => [...own, ...common]))) {
         const title = `${variant.name} ${nameOf(point)}`.trim() || 'base';
         const id = JSON.stringify([group.name, title]);
         if (variants.has(id)) throw new UserError(`${file}: two rows are named "${title}"; rename a variant`);
         const own = [...variant.assignments, ...point];
+        for (const { key, where } of own.filter((one) => overrides.some((override) => override.key === one.key))) {
+          warnings.add(`--set ${key} does not apply to the rows that set it themselves (${where}).`);
+        }
         const runs = repetitions(repeats, [...overrides, ...own]).map((repetition) => ({
           name: [group.name, title, nameOf(repetition)].filter(Boolean).join(', '),
           config: validate(mergeLayers([...shared, variant.assignments, point, repetition])),
@@ -112,9 +130,14 @@ export async function loadExperiment(file: string, set: Overrides = []): Promise
   const names = [...new Set([...variants.values()].map((variant) => variant.name))];
   const baseline = spec.baseline ? textOf(spec.baseline.node) : null;
   if (spec.baseline && baseline !== null && !names.includes(baseline)) {
-    refuse(spec.baseline, `no row is named "${baseline}"; ${suggest(baseline, names.slice(0, 200))}`);
+    refuse(spec.baseline, `no row of any table is named "${baseline}"; ${suggest(baseline, names.slice(0, 200))}`);
+  }
+  for (const { name } of baseline === null ? [] : spec.groups) {
+    if (!variants.has(JSON.stringify([name, baseline])))
+      warnings.add(`${name} lacks the baseline, so it has no tests.`);
   }
   return {
+    warnings: [...warnings],
     name: stemOf(path, true),
     metric: spec.metric,
     slurm: spec.slurm,

@@ -107,7 +107,7 @@ export function timeFigure(group: Group): Html {
     'time',
     title,
     [roleLegend(variants), plot],
-    'Mean wall time of a run, without the encoding pass that runs share.',
+    'Mean time of a run, without the encoding pass that runs share.',
     names.length < variants.length &&
       `${whole(names.length)} of ${whole(variants.length)} dots are named; point at any dot for its name.`,
     leading(group, MAX_POINTS).note,

@@ -11,14 +11,17 @@ import type { Trial } from './trial.js';
 
 const MACHINE = /^(engine|device|threads|training\.(saveEverySteps|tensorboard))$/;
 
+const IGNORED_BY_SVM = /^(encoder|weighting|training)\.|^text\.(?!maxCharacters)/;
+
 /** The same for two trials that would train the same model, wherever their files are. */
 function identityOf(config: Config, inputs: Inputs): string {
   const counts = ([key]: [string, string]): boolean =>
     MACHINE.test(key)
       ? inputs.varied.includes(key)
       : !key.startsWith('data.') && !(key === 'text.stopWords' && inputs.stopWords.length > 0);
-  const settings = flatten(config).filter(counts).sort();
-  return sha256(JSON.stringify([settings, inputs.fingerprints, inputs.stopWords])).slice(0, 16);
+  const isSvm = config.model.type === 'svm';
+  const settings = flatten(config).filter((setting) => counts(setting) && !(isSvm && IGNORED_BY_SVM.test(setting[0])));
+  return sha256(JSON.stringify([settings.sort(), inputs.fingerprints, isSvm ? [] : inputs.stopWords])).slice(0, 16);
 }
 
 /** Says each thing once, however many splits of a file are read. */
@@ -52,6 +55,27 @@ function inputReader(given: Reporter): (config: Config) => Promise<Omit<Inputs, 
   };
 }
 
+/** Rows that would look like a comparison, and are none. `rowsOf` tells the dev and test rows of each trial. */
+function warnOfOddRows({ variants }: Plan, rowsOf: Map<string | null, string>, reporter: Reporter): void {
+  const firstOfGroup = new Map<string | null, { name: string; rows: string }>();
+  const byTrials = new Map<string, string>();
+  for (const { name, group, runs } of variants.filter((variant) => variant.runs.every(({ id }) => id !== null))) {
+    const start = group === null ? `"${name}"` : `${group}: "${name}"`;
+    const rows = runs.map(({ id }) => rowsOf.get(id)).join();
+    const first = firstOfGroup.get(group) ?? { name, rows };
+    firstOfGroup.set(group, first);
+    if (rows !== first.rows) {
+      reporter.warn(
+        `${start} is scored on other rows than "${first.name}". Put them in separate groups to compare like with like.`,
+      );
+    }
+    const trials = JSON.stringify([group, runs.map(({ id }) => id)]);
+    const twin = byTrials.get(trials);
+    if (twin === undefined) byTrials.set(trials, name);
+    else reporter.warn(`${start} trains the same model as "${twin}": no setting that it uses differs.`);
+  }
+}
+
 /** Gives each run its trial, and lists the trials that have no result yet. Runs that are alike share one. */
 export async function planExperiment(
   { name, metric, baseline, variants }: Experiment,
@@ -65,11 +89,13 @@ export async function planExperiment(
   }
   const readInputs = inputReader(reporter);
   const trials = new Map<string, Trial>();
+  const rowsOf = new Map<string | null, string>();
 
   async function planRun(run: { name: string; config: Config }, varied: string[]): Promise<PlannedRun> {
     const inputs = { ...(await readInputs(run.config)), varied };
     const identity = identityOf(run.config, inputs);
     const id = finished.get(identity) ?? identity;
+    rowsOf.set(id, inputs.fingerprints.dev + inputs.fingerprints.test);
     if (!finished.has(identity) && !trials.has(id)) {
       trials.set(id, { ...run, id, inputs, resultFile: resultFile(folder, id), runFolder: join(folder, RUNS, id) });
     }
@@ -92,5 +118,6 @@ export async function planExperiment(
   }
   const all = plan.variants.flatMap(({ runs }) => runs);
   if (all.every(({ id }) => id === null)) throw new UserError(all[0].error);
+  warnOfOddRows(plan, rowsOf, reporter);
   return { plan, trials: [...trials.values()] };
 }

@@ -38,6 +38,7 @@ export async function readExperimentReport(given: string, reporter: Reporter): P
   const folder = resolve(given);
   const { summary, rows } = summarise(await readPlan(folder), await readResults(folder), folder);
   const known = new Map<string, Row[] | undefined>();
+  const lost = new Set<string | undefined>();
   async function textsOf({ result: { split }, trials: [{ config }], outcomes: [outcome] }: Summarised): Promise<void> {
     const dataset = await loadDataset(config.data, silentReporter).catch((error): Dataset | undefined => {
       if (error instanceof UserError) return undefined;
@@ -46,8 +47,10 @@ export async function readExperimentReport(given: string, reporter: Reporter): P
     const isSame = dataset && fingerprint(dataset[split]) === outcome.fingerprint;
     known.set(outcome.fingerprint, isSame ? dataset[split] : undefined);
     const source = config.data.corpus ?? config.data.path ?? config.data.train;
-    if (!isSame) reporter.warn(`${source} is missing or has changed, so the page shows mistakes without their texts.`);
+    if (!isSame) lost.add(source);
   }
   for (const row of rows) if (!known.has(row.outcomes[0].fingerprint)) await textsOf(row);
+  for (const source of lost)
+    reporter.warn(`${source} is missing or has changed, so the page shows mistakes without their texts.`);
   return { ...summary, details: rows.map((row) => detailsOf(row, known.get(row.outcomes[0].fingerprint))) };
 }

@@ -42,7 +42,7 @@ async function runTrials(trials: Trial[], plan: Plan, options: Omit<ExecuteOptio
   const runs = plan.variants.flatMap((variant) => variant.runs);
   for (const error of new Set(runs.flatMap((run) => run.error ?? [])))
     reporter.warn(`Some runs cannot start: ${error}`);
-  reporter.info(`${plan.variants.length} variants, ${runs.length} runs; ${trials.length} still to train.`);
+  reporter.info(`Rows: ${plan.variants.length}. Runs: ${runs.length}. Still to train: ${trials.length}.`);
   const progress = reporter.task('Trials', trials.length, 'trials');
   const onEnd = ({ id, name }: Trial, failure: string | undefined): void => {
     progress.advance(1);
@@ -57,6 +57,7 @@ async function runTrials(trials: Trial[], plan: Plan, options: Omit<ExecuteOptio
 export async function experiment(options: ExperimentOptions): Promise<ExperimentResult> {
   const { executor = 'local', jobs, reporter = silentReporter, signal } = options;
   const loaded = await loadExperiment(options.config, options.set);
+  for (const warning of loaded.warnings) reporter.warn(warning);
   const folder = resolve(options.out ?? join('checkpoints', loaded.name));
   await checkFolder(folder);
   const { plan, trials } = await unlessAborted(planExperiment(loaded, folder, reporter), signal);
