@@ -1,8 +1,10 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
     globalSetup: ['test/support/build.ts'],
+    maxWorkers: Math.min(availableParallelism(), 8), // The default leaves a core idle, which is half of a small machine.
     projects: [
       {
         test: {
