@@ -1,6 +1,6 @@
 // What a report shows. All scores run from 0 to 1.
 import type { Interval, Scores } from '../evaluation/metrics.js';
-import type { EpochRecord } from '../training/progress.js';
+import type { EpochRecord } from '../training/history.js';
 
 /** One score over the runs of a variant. */
 export interface Spread {

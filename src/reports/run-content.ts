@@ -1,4 +1,4 @@
-import type { EpochRecord } from '../training/progress.js';
+import type { EpochRecord } from '../training/history.js';
 import type { Details } from './content.js';
 
 export type Scored = Omit<Details, 'histories'>;

@@ -2,7 +2,7 @@ import type { Dataset } from '../data/dataset.js';
 import type { Classifier } from '../inference/classifier.js';
 import { PROGRESS, readJson } from '../training/checkpoint-files.js';
 import type { FitTarget } from '../training/fit-network.js';
-import type { EpochRecord } from '../training/progress.js';
+import type { EpochRecord } from '../training/history.js';
 import { SvmClassifier } from './classifier.js';
 import { type LearnSettings, learnSvm, type SvmContext } from './learn.js';
 

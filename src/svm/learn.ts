@@ -5,7 +5,7 @@ import { quickScore } from '../evaluation/metrics.js';
 import { mostProbable } from '../inference/prediction.js';
 import { InterruptedError, UserError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
-import type { EpochRecord } from '../training/progress.js';
+import type { EpochRecord } from '../training/history.js';
 import { longTextWarner, marginsOfTexts, SvmClassifier } from './classifier.js';
 import { marginsOf, type SparseRows } from './linear.js';
 import { loadAnalyser, type NgramSettings } from './ngrams.js';

@@ -2,24 +2,9 @@ import type { Weights } from '../support/arrays.js';
 import { decodeSafetensors, encodeSafetensors } from '../support/safetensors.js';
 import type { CheckpointFiles } from './checkpoint.js';
 import { BEST_WEIGHTS, OPTIMIZER, PROGRESS, readJson, WEIGHTS } from './checkpoint-files.js';
+import type { EpochRecord } from './history.js';
 import type { RunFolder } from './run-folder.js';
 import type { TrainerState } from './trainer.js';
-
-export interface DevScores {
-  loss: number;
-  accuracy: number;
-  macroF1: number;
-}
-
-/** One line of `metrics.jsonl`. It holds no times, so that a resumed run writes the same log. */
-export interface EpochRecord {
-  epoch: number;
-  step: number;
-  learningRate: number;
-  /** The mean over the epoch's steps, with dropout and the L2 term. */
-  trainLoss: number;
-  dev: DevScores | null;
-}
 
 /** Where a run stands. The order of the data, the dropout masks and the rate all follow from `step`. */
 export interface Progress {

@@ -3,7 +3,7 @@ import { readdir, truncate } from 'node:fs/promises';
 import { join } from 'node:path';
 import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 import crc32c from 'crc-32/crc32c.js';
-import type { EpochRecord } from './progress.js';
+import type { EpochRecord } from './history.js';
 import type { RunFolder } from './run-folder.js';
 
 const FOLDER = 'tensorboard';

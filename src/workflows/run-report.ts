@@ -8,7 +8,7 @@ import type { RunReport, Scored } from '../reports/run-content.js';
 import { errorMessage, UserError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
 import { BEST, listSteps } from '../training/checkpoint.js';
-import type { EpochRecord } from '../training/progress.js';
+import type { EpochRecord } from '../training/history.js';
 import { readSplit } from './evaluate.js';
 import { openSavedModel } from './saved-model.js';
 import { scoreRows } from './scoring.js';

@@ -1,5 +1,5 @@
 import * as Plot from '@observablehq/plot';
-import type { EpochRecord } from '../../training/progress.js';
+import type { EpochRecord } from '../../training/history.js';
 import { METRIC_NAMES, type Metric } from '../format.js';
 import { figure, type Html, panels } from './html.js';
 import { draw, legend, span } from './plot.js';

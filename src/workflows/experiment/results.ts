@@ -6,7 +6,7 @@ import type { Config } from '../../config/schema.js';
 import type { Metric, Outcome } from '../../evaluation/comparison.js';
 import { errorMessage, UserError } from '../../support/errors.js';
 import { writeAtomically } from '../../support/files.js';
-import type { EpochRecord } from '../../training/progress.js';
+import type { EpochRecord } from '../../training/history.js';
 import type { RunRecord } from '../record.js';
 
 const FORMAT = 1;

@@ -1,0 +1,17 @@
+// Apart from the trainer, so that the library's public types do not bring in those of TensorFlow.js.
+
+export interface DevScores {
+  loss: number;
+  accuracy: number;
+  macroF1: number;
+}
+
+/** One line of `metrics.jsonl`. It holds no times, so that a resumed run writes the same log. */
+export interface EpochRecord {
+  epoch: number;
+  step: number;
+  learningRate: number;
+  /** The mean over the epoch's steps, with dropout and the L2 term. */
+  trainLoss: number;
+  dev: DevScores | null;
+}
