@@ -19,7 +19,7 @@ const engine = await open();
 const afterOpening = { environment: { ...process.env }, backend: tf.getBackend() };
 
 const DROPOUT = { 'model.dropout': 0.5, 'model.inputDropout': 0.2 };
-const BERT = { ...DROPOUT, 'encoder.model': fixture('tiny-bert') };
+const BERT = { ...DROPOUT, 'encoder.model': fixture('tiny-bert'), 'encoder.layers': 2 };
 const LEARNED = { ...DROPOUT, 'encoder.type': 'learned', 'encoder.width': 32, 'encoder.minCount': 1 };
 
 describe('operations', () => {

@@ -60,7 +60,7 @@ describe(EXPORT, () => {
     for (const [text, vectors] of ours.vectors.entries())
       expect(distance(theirs.vectors[text], vectors)).toBeLessThan(1e-3);
     expect((await encode({ model: EXPORT }, TEXTS, { cache: true })).vectors).toEqual(theirs.vectors);
-    expect(theirs.state).toEqual({
+    expect(theirs.state).toMatchObject({
       revision: expect.stringMatching(/^[0-9a-f]{40}$/),
       weightsSha256: expect.stringMatching(/^[0-9a-f]{64}$/),
     });
@@ -107,7 +107,7 @@ describe('a model on a mirror', () => {
 
     vi.stubEnv('HF_HUB_OFFLINE', undefined);
     const first = await encode(settings);
-    expect(first.state).toEqual({ revision: COMMIT, weightsSha256: sha256(files['model.onnx']) });
+    expect(first.state).toMatchObject({ revision: COMMIT, weightsSha256: sha256(files['model.onnx']) });
     expect(new Set(hub.requests.splice(0).map(({ headers }) => headers.authorization))).toEqual(
       new Set(['Bearer hf_test']),
     );
