@@ -26,6 +26,7 @@ variants:
     weighting.normalize: none
     model: { padding: valid, scale: 1, inputDropout: 0 }
 
+  defaults: { text: null, model: null }
   8 epochs: { training.epochs: 8 }
   8 epochs, no weighting: { training.epochs: 8, weighting.type: none }
 groups:

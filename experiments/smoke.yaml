@@ -1,7 +1,6 @@
 # A quick, offline check of the runner, on the quickstart's model-written headlines. Its scores are no benchmark.
 base:
   data.path: ../configs/quickstart.tsv
-  text.unit: token
   encoder: { type: learned, width: 32 }
   training: { epochs: 8, batchSize: 16, learningRate: 0.01 }
 seeds: 2

@@ -19,17 +19,17 @@ export const acbilstm = defineModel({
     kernelWidth: kernelWidthSetting,
     padding: z
       .enum(['valid', 'same'])
-      .default('valid')
+      .default('same')
       .describe('`valid` pads only a text shorter than a filter. `same` centres a filter on every position.'),
     query: z
       .enum(['summary', 'position'])
-      .default('summary')
+      .default('position')
       .describe("Compare each convolution feature with the BiLSTM's summary of the text, or with its state there."),
     values: z
       .enum(['features', 'states'])
       .default('features')
       .describe("What attention sums: the convolution's features or the BiLSTM's states."),
-    scale: z.number().min(0).max(100).default(1).describe('Multiplies the cosines before their softmax.'),
+    scale: z.number().min(0).max(100).default(5).describe('Multiplies the cosines before their softmax.'),
     without: z.enum(['cnn', 'bilstm', 'attention']).optional().describe('A part to leave out, for an ablation.'),
     ...regularisers,
   }),

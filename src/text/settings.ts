@@ -20,7 +20,7 @@ export const textSettings = z.strictObject({
   dropPunctuation: z.boolean().default(true).describe('Drop punctuation and symbols. Emoji stay.'),
   unit: z
     .enum(['word', 'token'])
-    .default('word')
+    .default('token')
     .describe('What one position of the network is: a word (the mean of its tokens) or a token.'),
   hmm: z
     .boolean()

@@ -94,7 +94,7 @@ describe('what the network is given', () => {
     ['after', '球队的比赛。'],
     ['before', '球队比赛'],
   ])('with dropStopWords: %s, BERT reads %s; a text of stop words keeps them', async (dropStopWords, read) => {
-    const settings = { dropStopWords, stopWords: stopWords() };
+    const settings = { unit: 'word', dropStopWords, stopWords: stopWords() };
     const input = await inputFor('球队的比赛。', settings);
     expect([input.read, input.units.map(([word]) => word)]).toEqual([read, ['球队', '比赛']]);
     expect((await inputFor('的了吗', settings)).units.map(([word]) => word)).toEqual(['的', '了', '吗']);
@@ -119,7 +119,12 @@ test.each([
 ])('labels %s stay text, each with its own rows', async (_, labels) => {
   const words = '足球 股票 学校 医院 飞机 电影 游戏 军队 农业 酒店 手机 历史 音乐'.split(' ');
   const rows = labels.flatMap((label, index) => [...'0123456789'].map((digit) => [words[index] + digit, label]));
-  const project = smallProject({ rows, encoder: LEARNED, training: { epochs: 12, batchSize: 16 } });
+  const project = smallProject({
+    text: { unit: 'word' },
+    rows,
+    encoder: LEARNED,
+    training: { epochs: 12, batchSize: 16 },
+  });
   const { test: scores } = await project.train();
   expect(Object.keys(scores.perClass).sort()).toEqual(labels.toSorted());
   const predictions = await predictWith(project.out, words.slice(0, labels.length));

@@ -176,7 +176,7 @@ describe('another file', () => {
     const data = join(folder, 'lines.txt');
     writeFileSync(data, `${texts.join('\n')}\n`);
     expect(await collect(predictFile({ checkpoint, data }))).toEqual(await predictWith(checkpoint, texts));
-    expect(await refusal(collect(predictFile({ checkpoint, data, set: ['text.unit=token'] })))).toContain('text.unit');
+    expect(await refusal(collect(predictFile({ checkpoint, data, set: ['text.unit=word'] })))).toContain('text.unit');
   });
 
   test('is read in the encoding that --set gives', async () => {

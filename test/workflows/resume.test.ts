@@ -158,7 +158,7 @@ describe('is refused by name, and changes no file:', () => {
       ['training.batchSize=4', 'training.batchSize was 8'],
       ['model.units=5', 'model.units was 4'],
       ['weighting.type=none', 'weighting.type was "itf-idf", and is now "none"'],
-      ['text.unit=token', 'text.unit was "word"'],
+      ['text.unit=word', 'text.unit was "token"'],
       ['data.splitSeed=1', 'data.splitSeed was 0, and is now 1'],
     ]) {
       expect(await refusedResume(project, { set: [setting] })).toContain(message);
