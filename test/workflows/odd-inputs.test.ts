@@ -120,14 +120,17 @@ test.each([
   const words = '足球 股票 学校 医院 飞机 电影 游戏 军队 农业 酒店 手机 历史 音乐'.split(' ');
   const rows = labels.flatMap((label, index) => [...'0123456789'].map((digit) => [words[index] + digit, label]));
   const project = smallProject({
-    text: { unit: 'word' },
+    model: { units: 16 },
     rows,
     encoder: LEARNED,
     training: { epochs: 12, batchSize: 16 },
   });
   const { test: scores } = await project.train();
   expect(Object.keys(scores.perClass).sort()).toEqual(labels.toSorted());
-  const predictions = await predictWith(project.out, words.slice(0, labels.length));
+  const predictions = await predictWith(
+    project.out,
+    labels.map((_, index) => `${words[index]}0`),
+  );
   expect(predictions.map(({ label }) => label)).toEqual(labels);
   expect(Object.keys(predictions[0].probabilities).sort()).toEqual(labels.toSorted());
 });
