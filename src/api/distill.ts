@@ -15,6 +15,7 @@ import { type Dataset, listSome } from '../data/dataset.js';
 import { openInput } from '../data/input.js';
 import { KnownTexts } from '../data/known-texts.js';
 import { trainingSourceOf } from '../data/settings.js';
+import { PARTS } from '../data/split.js';
 import { textsOf } from '../data/table.js';
 import type { FitContext } from '../features/features.js';
 import { type RunData, reloadData, storedTextsOf, trainingTextsOf } from '../runs/data.js';
@@ -29,7 +30,7 @@ import { UserError, unlessAborted } from '../support/errors.js';
 import { onceEach } from '../support/once-each.js';
 import { type Reporter, silentReporter } from '../support/reporter.js';
 import type { Scores } from '../tasks/evaluation/metrics.js';
-import { requireTask, taskOf } from '../tasks/registry.js';
+import { taskOf } from '../tasks/registry.js';
 import type { Task, TaskState } from '../tasks/task.js';
 
 export interface DistillOptions extends PluginOptions {
@@ -93,9 +94,13 @@ async function dataForImported({ config: { data }, record, files }: SavedModel, 
     throw new UserError(`Distilling needs labelled texts, and ${NO_TRAINING_ROWS}. Add --set data.path=FILE.`);
   }
   const read = await reloadData(record, data, reporter);
-  const { labels } = readJson<TaskState>(files, NETWORK);
+  const { labels, takes } = taskOf(readJson<TaskState>(files, NETWORK));
   checkLabelsNamed(labels, read.dataset.labels);
-  requireTask(taskOf(read.dataset), ['single-label'], 'A student', 'Train model.type svm instead.');
+  if (!PARTS.every((part) => read.dataset[part].every(takes))) {
+    throw new UserError(
+      'The teacher gives one label a text, and some rows have several, or none. Teach it those with train --from.',
+    );
+  }
   const unknown = read.dataset.labels.filter((label) => !labels.includes(label));
   if (unknown.length > 0) {
     throw new UserError(
@@ -178,7 +183,6 @@ async function consult(
 ): Promise<{ task: Task; answers: Float32Array[]; scores: SplitScores }> {
   const loaded = await unlessAborted(saved.load(), context.signal);
   try {
-    requireTask(loaded.task, ['single-label'], 'A student', 'Train model.type svm instead.');
     const teacher = await withMemory(loaded, { folder: folderOfTeacher(saved.files), name }, context);
     // The memory has only a blend's own answers, and not those of its parts.
     const scores = await scoreSplits(loaded.withParts ? loaded : teacher, dataset, trained);
@@ -226,7 +230,7 @@ export async function distill(options: DistillOptions): Promise<DistillResult> {
       [...unlabelled, ...words],
       context,
     );
-    const lessons = { texts: [...real, ...words], targets: answers.map(soften) };
+    const lessons = { texts: [...real, ...words], targets: answers.map((answer) => soften(task, answer)) };
     const { classifier } = await studentLearner(config, context, lessons).fit({
       dataset: { ...dataset, dev: dataset.dev.filter(({ text }) => !trained.match(text)) },
       task,

@@ -3,8 +3,10 @@ import { expect, test } from 'vitest';
 import { checkCounts, commonNgrams } from '../../src/classifiers/student/learn.js';
 import { soften } from '../../src/classifiers/student/lessons.js';
 import { StudentNetwork } from '../../src/classifiers/student/network.js';
+import { OUTPUTS } from '../../src/classifiers/student/outputs.js';
 import { wordsToAsk } from '../../src/classifiers/student/words.js';
 import { mapValues } from '../../src/support/arrays.js';
+import { taskOfType } from '../../src/tasks/registry.js';
 import { fixture, recordingReporter } from '../support/helpers.js';
 
 const near = (values) => values.map((value) => expect.closeTo(value, 5));
@@ -18,24 +20,29 @@ function sparse(rows) {
   return { starts, columns: Int32Array.from(columns), values: Float32Array.from(values) };
 }
 
-test("steps on a teacher's probabilities give PyTorch's losses, weights and logits", () => {
-  const golden = JSON.parse(readFileSync(fixture('student.golden.json'), 'utf8'));
-  const weights = mapValues(golden.before, ({ shape, data }) => ({ shape, data: Float32Array.from(data) }));
-  const network = new StudentNetwork(weights);
-  const losses = golden.rows.map((row, step) => {
-    const { columns, values } = sparse([row]);
-    return network.step(
-      columns,
-      values,
-      columns.length,
-      soften(Float32Array.from(golden.teacher[step])),
-      golden.rates[step],
-    );
-  });
-  expect(losses).toEqual(near(golden.losses));
-  expect(mapValues(weights, ({ data }) => [...data])).toEqual(mapValues(golden.after, ({ data }) => near(data)));
-  expect(network.logitsOf(sparse(golden.rows)).map((row) => [...row])).toEqual(golden.logits.map(near));
-});
+test.each(['single-label', 'multi-label'])(
+  "steps on a %s teacher give PyTorch's losses, weights and logits",
+  (type) => {
+    const task = taskOfType(type, ['a', 'b', 'c']);
+    const file = JSON.parse(readFileSync(fixture('student.golden.json'), 'utf8'));
+    const golden = { ...file, ...file[task.activation] };
+    const weights = mapValues(golden.before, ({ shape, data }) => ({ shape, data: Float32Array.from(data) }));
+    const network = new StudentNetwork(weights, OUTPUTS[task.activation]);
+    const losses = golden.rows.map((row, step) => {
+      const { columns, values } = sparse([row]);
+      return network.step(
+        columns,
+        values,
+        columns.length,
+        soften(task, Float32Array.from(golden.teacher[step])),
+        golden.rates[step],
+      );
+    });
+    expect(losses).toEqual(near(golden.losses));
+    expect(mapValues(weights, ({ data }) => [...data])).toEqual(mapValues(golden.after, ({ data }) => near(data)));
+    expect(network.logitsOf(sparse(golden.rows)).map((row) => [...row])).toEqual(golden.logits.map(near));
+  },
+);
 
 test('rare n-grams are dropped, and only the commonest 500,000 are kept', () => {
   const reporter = recordingReporter();

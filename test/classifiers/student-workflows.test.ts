@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { distill } from '../../src/api/distill.js';
@@ -139,15 +139,6 @@ test('mistakes are refused by name', async () => {
   expect(await refusal(distill({ set: ['data.splitSeed=1'] }))).toContain('dev rows have changed');
   useCache(data);
   expect(await refusal(distill())).toContain('ACBILSTM_CACHE');
-});
-
-test('a multi-label teacher is refused', async () => {
-  const folder = scratchFolder();
-  const [data, checkpoint] = [join(folder, 'data.jsonl'), join(folder, 'teacher')];
-  const rows = headlines(60).map(([text, label], row) => ({ text, labels: row % 2 ? [label] : [label, '新闻'] }));
-  writeFileSync(data, rows.map((row) => JSON.stringify(row)).join('\n'));
-  await train({ config: { model: { type: 'svm' } }, data, out: checkpoint });
-  expect(await refusal(distill({ checkpoint, out: join(folder, 'out') }))).toContain('multi-label');
 });
 
 test('a student in format 1 predicts as it did', async () => {

@@ -1,4 +1,5 @@
-"""Writes PyTorch's losses, weights and logits after a few steps of the student on a teacher's softened probabilities.
+"""Writes PyTorch's losses, weights and logits after a few steps of the student on a teacher's softened probabilities,
+with a softmax and with sigmoids.
 
 Run from the project's root. Needs torch.
 """
@@ -33,23 +34,27 @@ def snapshot():
     return {name: {"shape": list(value.shape), "data": value.flatten().tolist()} for name, value in weights.items()}
 
 
-before, losses = snapshot(), []
-table, *dense = weights.values()
-for row, opinion, rate in zip(rows, teacher, RATES):
-    optimiser = torch.optim.SGD([{"params": [table]}, {"params": dense, "lr": DENSE_RATE_SHARE * rate}], lr=rate)
-    optimiser.zero_grad()
-    loss = torch.nn.functional.cross_entropy(logits_of(row), (opinion / SOFTENING).softmax(-1))
-    loss.backward()
-    optimiser.step()
-    losses.append(loss.item())
+def train(activate, loss_of):
+    losses = []
+    for name, value in weights.items():
+        value.data = torch.tensor(before[name]["data"]).reshape(value.shape)
+    table, *dense = weights.values()
+    for row, opinion, rate in zip(rows, teacher, RATES):
+        optimiser = torch.optim.SGD([{"params": [table]}, {"params": dense, "lr": DENSE_RATE_SHARE * rate}], lr=rate)
+        optimiser.zero_grad()
+        loss = loss_of(logits_of(row), activate(opinion / SOFTENING), reduction="sum")
+        loss.backward()
+        optimiser.step()
+        losses.append(loss.item())
+    return {"teacher": activate(teacher).tolist(), "losses": losses, "after": snapshot(), "logits": logits_of(rows).tolist()}
 
+
+before = snapshot()
 golden = {
     "before": before,
     "rows": rows.tolist(),
-    "teacher": teacher.softmax(-1).tolist(),
     "rates": RATES,
-    "losses": losses,
-    "after": snapshot(),
-    "logits": logits_of(rows).tolist(),
+    "softmax": train(lambda logits: logits.softmax(-1), torch.nn.functional.cross_entropy),
+    "sigmoid": train(torch.sigmoid, torch.nn.functional.binary_cross_entropy_with_logits),
 }
 Path("test/fixtures/student.golden.json").write_text(json.dumps(golden) + "\n")

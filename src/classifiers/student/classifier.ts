@@ -12,6 +12,7 @@ import { taskOf } from '../../tasks/registry.js';
 import type { Task, TaskState } from '../../tasks/task.js';
 import type { Classifier } from '../classifier.js';
 import { StudentNetwork, type StudentWeights } from './network.js';
+import { OUTPUTS } from './outputs.js';
 import type { StudentSettings } from './settings.js';
 
 const STUDENT = 'student.json';
@@ -52,11 +53,13 @@ export class StudentClassifier implements Classifier {
     files: Record<string, Uint8Array>,
     reporter: Reporter,
   ): Promise<StudentClassifier> {
-    const { temperature, ngrams, ...task } = readJson<StudentState>(files, STUDENT);
+    const { temperature, ngrams, ...state } = readJson<StudentState>(files, STUDENT);
     const { idf, ...weights } = decodeSafetensors(files[WEIGHTS], WEIGHTS);
     const vectoriser = Vectoriser.restore(await analyserOf(settings), ngrams, idf.data);
-    const parts = { settings, vectoriser, network: new StudentNetwork(weights as StudentWeights), temperature };
-    return new StudentClassifier(taskOf(task), parts, longTextWarner(settings.text.maxCharacters, reporter));
+    const task = taskOf(state);
+    const network = new StudentNetwork(weights as StudentWeights, OUTPUTS[task.activation]);
+    const parts = { settings, vectoriser, network, temperature };
+    return new StudentClassifier(task, parts, longTextWarner(settings.text.maxCharacters, reporter));
   }
 
   private get parts(): StudentParts {

@@ -13,6 +13,7 @@ import { oneStepLearner } from '../one-step.js';
 import { analyserOf, type ReadingSettings, StudentClassifier } from './classifier.js';
 import { type Lessons, lessonsOfLabels } from './lessons.js';
 import { firstWeights, StudentNetwork } from './network.js';
+import { OUTPUTS } from './outputs.js';
 
 export interface LearnSettings extends ReadingSettings {
   seed: number;
@@ -100,7 +101,7 @@ async function runEpoch(
   return loss / targets.length;
 }
 
-/** Trains a student on the lessons, and fits its temperature to the dev rows. It touches no files. */
+/** Trains a student on the lessons, and fits its temperature and any thresholds to the dev rows. It touches no files. */
 async function learnStudent(
   settings: LearnSettings,
   { texts, targets }: Lessons,
@@ -114,20 +115,27 @@ async function learnStudent(
   warnOfLong([...texts, ...devTexts]);
   const { vectoriser, rows } = await vectorise(settings, texts, context);
   const devRows = vectoriser.transform(devTexts);
-  const network = new StudentNetwork(
-    firstWeights(rows.width, model.units, task.labels.length, randomStream(seed, 'student weights')),
+  const output = OUTPUTS[task.activation];
+  const weights = firstWeights(
+    rows.width,
+    model.units,
+    output.firstBias(targets),
+    randomStream(seed, 'student weights'),
   );
+  const network = new StudentNetwork(weights, output);
 
   const history: EpochRecord[] = [];
-  let temperature = 1;
+  let [temperature, shift, tuned] = [1, 0, task];
   const bar = reporter.task('Training', model.epochs * texts.length, 'steps');
   try {
     for (let epoch = 1; epoch <= model.epochs; epoch++) {
       const trainLoss = await runEpoch(network, rows, targets, { ...settings, epoch }, { bar, signal });
       const logits = network.logitsOf(devRows);
-      temperature = task.calibrate(logits, devTargets, PRIOR_TEMPERATURE).temperature;
-      const onDev = logits.map((row) => task.probabilities(row, temperature));
-      const scores = dev.length === 0 ? null : task.devScores(onDev, devTargets);
+      ({ temperature, shift } = task.calibrate(logits, devTargets, PRIOR_TEMPERATURE));
+      const shifted = logits.map((row) => row.map((score) => score + shift));
+      const onDev = shifted.map((row) => task.probabilities(row, temperature));
+      tuned = task.tuned(onDev, devTargets);
+      const scores = dev.length === 0 ? null : tuned.devScores(onDev, devTargets);
       const learningRate = model.learningRate * (1 - epoch / model.epochs);
       history.push({ epoch, step: epoch * texts.length, learningRate, trainLoss, dev: scores });
       if (await onEpoch?.(history[epoch - 1])) break;
@@ -135,9 +143,11 @@ async function learnStudent(
   } finally {
     bar.finish();
   }
+  const bias = weights['output.bias'].data;
+  for (const label of bias.keys()) bias[label] += shift;
   reporter.info(`Fitted on ${rows.width} n-grams in ${history.length} epochs; temperature ${temperature.toFixed(3)}.`);
   return {
-    classifier: new StudentClassifier(task, { settings, vectoriser, network, temperature }, warnOfLong),
+    classifier: new StudentClassifier(tuned, { settings, vectoriser, network, temperature }, warnOfLong),
     history,
   };
 }
@@ -145,7 +155,7 @@ async function learnStudent(
 /** With no `lessons` from a teacher, the student learns from the labels. */
 export function studentLearner(settings: LearnSettings, context: FitContext, lessons?: Lessons): Learner {
   return oneStepLearner({
-    learn: (job) => learnStudent(settings, lessons ?? lessonsOfLabels(job.dataset), job, context),
+    learn: (job) => learnStudent(settings, lessons ?? lessonsOfLabels(job.task, job.dataset.train), job, context),
     load: (files) => StudentClassifier.load(settings, files, context.reporter),
   });
 }

@@ -4,6 +4,7 @@ import type { SparseRows } from '../../features/sparse-rows.js';
 import { uniform } from '../../nn/initialisers.js';
 import { type HostTensor, zeros } from '../../support/arrays.js';
 import type { Random } from '../../support/random.js';
+import type { Output } from './outputs.js';
 
 /** `hidden.kernel` is [N, D], and `output.kernel` [C, D]. */
 export type StudentWeights = Record<`${'hidden' | 'output'}.${'kernel' | 'bias'}`, HostTensor<Float32Array>>;
@@ -12,12 +13,13 @@ export type StudentWeights = Record<`${'hidden' | 'output'}.${'kernel' | 'bias'}
 const DENSE_RATE_SHARE = 0.005;
 
 /** The n-grams start at zero, so a rare one adds no noise. The bias starts above it, so that every unit learns. */
-export function firstWeights(ngrams: number, units: number, classes: number, random: Random): StudentWeights {
+export function firstWeights(ngrams: number, units: number, outputBias: Float32Array, random: Random): StudentWeights {
+  const classes = outputBias.length;
   return {
     'hidden.kernel': zeros([ngrams, units]),
     'hidden.bias': { shape: [units], data: new Float32Array(units).fill(0.1) },
     'output.kernel': uniform([classes, units], 1 / Math.sqrt(units), random),
-    'output.bias': zeros([classes]),
+    'output.bias': { shape: [classes], data: outputBias },
   };
 }
 
@@ -26,7 +28,10 @@ export class StudentNetwork {
   private readonly logits: Float64Array;
   private readonly hiddenSteps: Float64Array;
 
-  constructor(readonly weights: StudentWeights) {
+  constructor(
+    readonly weights: StudentWeights,
+    private readonly output: Output,
+  ) {
     this.hidden = new Float64Array(weights['hidden.bias'].data.length);
     this.hiddenSteps = new Float64Array(this.hidden.length);
     this.logits = new Float64Array(weights['output.bias'].data.length);
@@ -50,20 +55,14 @@ export class StudentNetwork {
   /** One step of gradient descent on the first `size` entries. Returns the cross-entropy with `target`, before it. */
   step(columns: Int32Array, values: Float32Array, size: number, target: Float32Array, rate: number): number {
     const { hidden, hiddenSteps, weights } = this;
-    const logits = this.forward(columns, values, 0, size);
+    const answers = this.forward(columns, values, 0, size);
+    const loss = this.output.activate(answers, target);
     const width = hidden.length;
-    let top = logits[0];
-    for (let label = 1; label < logits.length; label++) top = Math.max(top, logits[label]);
-    let total = 0;
-    for (let label = 0; label < logits.length; label++) total += Math.exp(logits[label] - top);
-    const logTotal = top + Math.log(total);
 
     const kernel = weights['output.kernel'].data;
-    let loss = 0;
     hiddenSteps.fill(0);
-    for (let label = 0; label < logits.length; label++) {
-      loss += target[label] * (logTotal - logits[label]);
-      const step = rate * (target[label] - Math.exp(logits[label] - logTotal));
+    for (let label = 0; label < answers.length; label++) {
+      const step = rate * (target[label] - answers[label]);
       weights['output.bias'].data[label] += DENSE_RATE_SHARE * step;
       for (let unit = 0, at = label * width; unit < width; unit++, at++) {
         hiddenSteps[unit] += step * kernel[at];
