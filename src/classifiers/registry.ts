@@ -127,7 +127,7 @@ const student = {
   usesEngine: false,
   unused: () => UNUSED_ON_NGRAMS,
   check: refuseStack,
-  checkFit: async (_, { task }) => requireTask(task, ['single-label'], 'model.type student', 'Use model.type svm.'),
+  checkFit: async () => {},
   open: async (...given) => (await import('./student/learn.js')).studentLearner(...given),
 } satisfies ClassifierKind<StudentSettings>;
 
