@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { isUsed } from '../classifiers/registry.js';
 import type { ClassifierExperiment } from '../config/experiment/classifiers.js';
 import type { Config } from '../config/schema.js';
-import type { Dataset } from '../data/dataset.js';
 import { SPLIT_RULE, type SplitRule } from '../data/split.js';
 import { encoders } from '../encoders/registry.js';
 import { isEngineKey } from '../engine/settings.js';
@@ -15,7 +14,6 @@ import { groupBy, memoize } from '../support/collections.js';
 import { errorMessage, UserError } from '../support/errors.js';
 import { onceEach } from '../support/once-each.js';
 import { type Reporter, silentReporter } from '../support/reporter.js';
-import { requireTask, taskOf } from '../tasks/registry.js';
 import { type Plan, type PlannedRun, RUNS, resultFile } from './folder.js';
 import type { ClassifierPlan, Inputs, TrialResult } from './results.js';
 import type { Trial } from './trial.js';
@@ -38,12 +36,6 @@ function identityOf(config: Config, inputs: Inputs): string {
   return sha256(JSON.stringify([settings.sort(), inputs.fingerprints, stopWords, ...files])).slice(0, 16);
 }
 
-/** A result keeps one true and one predicted class for each mistake, and the significance tests rest on those. */
-function refuseMultiLabel(dataset: Dataset): Dataset {
-  requireTask(taskOf(dataset), ['single-label'], '"acbilstm experiment"', 'Run "acbilstm train" for each variant.');
-  return dataset;
-}
-
 /** Reads each distinct set of data once. */
 function inputReader(splitRule: SplitRule, given: Reporter): (config: Config) => Promise<Omit<Inputs, 'varied'>> {
   // Several splits of one file have the same things to say.
@@ -54,7 +46,7 @@ function inputReader(splitRule: SplitRule, given: Reporter): (config: Config) =>
     });
   const filesOf = memoize((encoder: Config['encoder']) => encoders.of(encoder).identity?.(encoder, reporter));
   const rowsOf = memoize(
-    async (config: Config) => fingerprintsOf(refuseMultiLabel((await newRunData(config, reporter, splitRule)).dataset)),
+    async (config: Config) => fingerprintsOf((await newRunData(config, reporter, splitRule)).dataset),
     ({ data, training }) => [data, training.startFrom, training.replay],
   );
   return async (config) => {

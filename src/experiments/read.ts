@@ -1,4 +1,5 @@
 import { fingerprint } from '../data/dataset.js';
+import { type Labelled, labelledWith } from '../data/labels.js';
 import { trainingSourceOf } from '../data/settings.js';
 import type { Row } from '../data/table.js';
 import { CLASS_SCORES, type Details, type ExperimentReport, type VariantDetails } from '../reports/content.js';
@@ -8,8 +9,9 @@ import { memoize } from '../support/collections.js';
 import { UserError } from '../support/errors.js';
 import { onceEach } from '../support/once-each.js';
 import { type Reporter, silentReporter } from '../support/reporter.js';
-import { meansOf, score } from '../tasks/evaluation/metrics.js';
-import { talliesOf } from '../tasks/evaluation/outcomes.js';
+import { meansOf } from '../tasks/evaluation/metrics.js';
+import { type LabelSet, membersOf, talliesOf, truthsBesides } from '../tasks/evaluation/outcomes.js';
+import { taskOf } from '../tasks/registry.js';
 import type { StoredExperiment } from './folder.js';
 import type { StoredClassifiers } from './results.js';
 import { meansOver, type Summarised, summarise } from './summary.js';
@@ -27,22 +29,21 @@ function classMeans({ trials, outcomes }: Summarised): Pick<VariantDetails, 'cla
 
 /** Of the row's first run. `rows` are those that it was scored on, if they are at hand. */
 function detailsOf({ result, trials, outcomes }: Summarised, rows: Row[] | undefined): Details {
-  const [{ labels }] = trials;
-  const [{ support, mistakes }] = outcomes;
-  const right = [...support];
-  for (const [, truth] of mistakes) right[truth]--;
-  const correct = right.flatMap((count, label): number[] => Array(count).fill(label));
-  const column = (index: 1 | 2): number[] => [...correct, ...mistakes.map((mistake) => mistake[index])];
+  const [task, [outcome]] = [taskOf(trials[0]), outcomes];
+  const { mistakes } = outcome;
+  const named = (set: LabelSet): Labelled => labelledWith(membersOf(set).map((at) => task.labels[at]));
+  const correct = truthsBesides(outcome, mistakes).flatMap(([truth, count]) => Array(count).fill(named(truth)));
+  const column = (index: 1 | 2): Labelled[] => [...correct, ...mistakes.map((mistake) => named(mistake[index]))];
   return {
     histories: trials.map(({ history }) => history),
     split: result.split,
-    scores: score(labels, column(1), column(2)),
+    scores: task.scoreAnswers(column(2), column(1)),
     mistakes: mistakes
       .toSorted((a, b) => b[3] - a[3])
       .map(([row, truth, predicted, probability]) => ({
         text: rows?.[row].text ?? null,
-        label: labels[truth],
-        predicted: labels[predicted],
+        label: named(truth).label,
+        predicted: named(predicted).label,
         probability,
       })),
   };

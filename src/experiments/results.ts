@@ -5,6 +5,7 @@ import type { LeftOut } from '../data/known-texts.js';
 import type { SplitRule } from '../data/split.js';
 import type { RunRecord } from '../runs/record.js';
 import type { Metric, Outcome } from '../tasks/evaluation/comparison.js';
+import type { TaskState } from '../tasks/task.js';
 import type { EpochRecord } from '../training/history.js';
 import type { Plan, StoredExperiment } from './folder.js';
 
@@ -29,19 +30,21 @@ export interface Inputs {
   varied: string[];
 }
 
+/** Results of earlier releases, which all had one label a row, lack `microF1`. */
+export type StoredScores = Record<Exclude<Metric, 'microF1'>, number> & { microF1?: number };
+
 /** Of the rows that count. A mistake's row is numbered among those. */
 export interface TrialOutcome extends Outcome {
   loss: number;
-  parts?: Record<'network' | 'svm', Record<Metric, number>>;
+  parts?: Record<'network' | 'svm', StoredScores>;
   /** Only if some rows do not count: how many, their numbers among all the rows, and the scores with them. */
-  omitted?: { leftOut: LeftOut; rows: number[]; allRows: Record<Metric, number> };
+  omitted?: { leftOut: LeftOut; rows: number[]; allRows: StoredScores };
 }
 
 /** It holds no text of the data, so it can be shared where the corpus cannot. */
-export interface TrialResult {
+export interface TrialResult extends TaskState {
   config: Config;
   inputs: Inputs;
-  labels: string[];
   /** How many the model has, if that has a meaning for it. Results of earlier releases lack it. */
   weights?: number;
   /** Wall time, or a process's own time on the processor if that is less, as on a busy machine. */

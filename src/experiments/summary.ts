@@ -1,11 +1,22 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { ExperimentResult, Spread, VariantResult } from '../reports/content.js';
+import type { ExperimentResult, VariantResult } from '../reports/content.js';
+import { metricsOfRows } from '../reports/groups.js';
 import { groupBy } from '../support/collections.js';
-import { differenceOf, holm, type Metric, mean, seedsDiffer, spreadOf } from '../tasks/evaluation/comparison.js';
-import { scoreOutcome } from '../tasks/evaluation/outcomes.js';
+import {
+  differenceOf,
+  holm,
+  type Metric,
+  mean,
+  type Outcome,
+  type PairedDifference,
+  seedsDiffer,
+  spreadsOf,
+} from '../tasks/evaluation/comparison.js';
+import { relabelled, scoreOutcome } from '../tasks/evaluation/outcomes.js';
+import { taskOf } from '../tasks/registry.js';
 import { RUNS } from './folder.js';
-import type { ClassifierPlan, StoredClassifiers, TrialOutcome, TrialResult } from './results.js';
+import type { ClassifierPlan, StoredClassifiers, StoredScores, TrialOutcome, TrialResult } from './results.js';
 
 /** A row of the table, and what is behind it. */
 export interface Summarised {
@@ -16,7 +27,9 @@ export interface Summarised {
   isComplete: boolean;
 }
 
-const METRICS = ['accuracy', 'macroF1'] as const;
+const METRICS = ['accuracy', 'microF1', 'macroF1'] as const;
+
+const scoreIn = (scores: StoredScores, metric: Metric): number => scores[metric] ?? scores.accuracy;
 
 function byKey<Key extends string, Value>(keys: readonly Key[], valueAt: (key: Key) => Value): Record<Key, Value> {
   return Object.fromEntries(keys.map((key) => [key, valueAt(key)])) as Record<Key, Value>;
@@ -34,15 +47,35 @@ export function meansOver<Run, Key extends string>(
 function partsOf(outcomes: TrialOutcome[]): Pick<VariantResult, 'parts'> {
   const all = outcomes.flatMap(({ parts }) => parts ?? []);
   if (all.length < outcomes.length) return {};
-  return { parts: byKey(['network', 'svm'], (part) => meansOver(all, METRICS, (run, metric) => run[part][metric])) };
+  return {
+    parts: byKey(['network', 'svm'], (part) => meansOver(all, METRICS, (run, metric) => scoreIn(run[part], metric))),
+  };
 }
 
 function omissionsOf(outcomes: TrialOutcome[]): Pick<VariantResult, 'leftOut' | 'allRows'> {
   if (!outcomes.some(({ omitted }) => omitted)) return {};
   return {
     leftOut: meansOver(outcomes, ['trained', 'nearCopies', 'dev'], (run, reason) => run.omitted?.leftOut[reason] ?? 0),
-    allRows: meansOver(outcomes, METRICS, (run, metric) => run.omitted?.allRows[metric] ?? scoreOutcome(run, metric)),
+    allRows: meansOver(outcomes, METRICS, (run, metric) =>
+      run.omitted ? scoreIn(run.omitted.allRows, metric) : scoreOutcome(run, metric),
+    ),
   };
+}
+
+/** `whole` are the scores of whole paths, and so of the last level. */
+function levelsOf(
+  trials: TrialResult[],
+  outcomes: Outcome[],
+  whole: Pick<VariantResult, Metric>,
+): Pick<VariantResult, 'levels'> {
+  const cuts = trials.map((trial) => taskOf(trial).labelsByLevel ?? []);
+  const depth = Math.min(...cuts.map(({ length }) => length));
+  if (depth === 0) return {};
+  const upper = Array.from({ length: depth - 1 }, (_, level) => {
+    const labels = [...new Set(cuts.flatMap((own) => own[level]))];
+    return spreadsOf(outcomes.map((outcome, run) => relabelled(outcome, cuts[run][level], labels)));
+  });
+  return { levels: [...upper, whole] };
 }
 
 function summariseVariant(
@@ -54,7 +87,7 @@ function summariseVariant(
   const split = trials.every(({ test }) => test) ? 'test' : 'dev';
   const outcomes = trials.flatMap((trial) => trial[split] ?? []);
   if (outcomes.length === 0) return [];
-  const spreads = (of: TrialOutcome[]): Record<Metric, Spread> => byKey(METRICS, (metric) => spreadOf(of, metric));
+  const scores = spreadsOf(outcomes);
   const dev = trials.flatMap((trial) => trial.dev ?? []);
   const scored = new Set(outcomes.flatMap(({ support }, run) => trials[run].labels.filter((_, at) => support[at] > 0)));
   const unscored = [...new Set(trials.flatMap(({ labels }) => labels))].filter((label) => !scored.has(label));
@@ -67,11 +100,13 @@ function summariseVariant(
     split,
     splitRule: trials[0].inputs.splitRule ?? 1,
     seedsDiffer: seedsDiffer(outcomes),
-    ...spreads(outcomes),
+    leadMetric: taskOf(trials[0]).leadMetric,
+    ...scores,
+    ...levelsOf(trials, outcomes, scores),
     ...(unscored.length > 0 && { unscored }),
     ...partsOf(outcomes),
     ...omissionsOf(outcomes),
-    dev: dev.length > 0 ? { ...spreads(dev), loss: mean(dev.map(({ loss }) => loss)) } : null,
+    dev: dev.length > 0 ? { ...spreadsOf(dev), loss: mean(dev.map(({ loss }) => loss)) } : null,
     ...(weights.length > 0 && { weights: Math.round(mean(weights)) }),
     seconds: mean(trials.map(({ seconds }) => seconds)),
     checkpoints: ids.map((id) => join(folder, RUNS, id)).filter((path) => existsSync(path)),
@@ -82,8 +117,21 @@ function summariseVariant(
   return [{ result, trials, outcomes, isComplete: trials.length === runs.length }];
 }
 
+/** Two rows may order their labels differently, as when one starts from a trained model. */
+function differenceBetween(row: Summarised, other: Summarised, metric: Metric): PairedDifference | undefined {
+  const labels = [...new Set([row, other].flatMap(({ trials }) => trials.flatMap((trial) => trial.labels)))];
+  const [ours, theirs] = [row, other].map(({ trials, outcomes }) =>
+    outcomes.map((outcome, run) => relabelled(outcome, trials[run].labels, labels)),
+  );
+  return differenceOf(ours, theirs, metric);
+}
+
 /** Names the group's winner on dev, and tests each row against the baseline. */
-function compare(rows: Summarised[], { metric }: ClassifierPlan): void {
+function compare(rows: Summarised[], plan: ClassifierPlan): void {
+  const { metric } = metricsOfRows(
+    rows.map(({ result }) => result),
+    plan.metric,
+  );
   const contenders = rows.some(({ isComplete }) => isComplete) ? rows.filter(({ isComplete }) => isComplete) : rows;
   // Equal means can differ in their last bit, and the loss should decide between them.
   const [winner] = contenders
@@ -93,7 +141,7 @@ function compare(rows: Summarised[], { metric }: ClassifierPlan): void {
 
   const baseline = rows.find(({ result }) => result.isBaseline);
   const tested = rows.flatMap((row) => {
-    const difference = baseline && row !== baseline && differenceOf(row.outcomes, baseline.outcomes, metric);
+    const difference = baseline && row !== baseline && differenceBetween(row, baseline, metric);
     return difference ? [{ result: row.result, difference }] : [];
   });
   const adjusted = holm(tested.map(({ difference }) => difference.p));
@@ -110,7 +158,8 @@ export function summarise(stored: StoredClassifiers): { summary: ExperimentResul
     .flatMap(({ runs }) => runs)
     .filter(({ id }) => id === null || !finished.has(id))
     .map(({ name, error }) => ({ name, error: error ?? null }));
-  const { name, metric, notRun } = plan;
+  const { name, notRun } = plan;
   const results = rows.map(({ result }) => result);
+  const { metric } = metricsOfRows(results, plan.metric);
   return { summary: { name, folder, metric, results, unfinished, ...(notRun && { notRun }) }, rows };
 }

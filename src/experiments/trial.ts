@@ -18,13 +18,10 @@ import { writeAtomically } from '../storage/files.js';
 import { UserError, unlessAborted } from '../support/errors.js';
 import { silentReporter } from '../support/reporter.js';
 import { startTimer } from '../support/timer.js';
-import type { Metric, Outcome } from '../tasks/evaluation/comparison.js';
-import { logLoss, targetsOf } from '../tasks/evaluation/losses.js';
-import { requireTask } from '../tasks/registry.js';
-import { mostProbable } from '../tasks/single-label.js';
+import { outcomeOf } from '../tasks/evaluation/outcomes.js';
 import { type PlannedTrial, writeResult } from './folder.js';
 import type { JobContext } from './jobs.js';
-import type { Inputs, TrialOutcome, TrialResult } from './results.js';
+import type { Inputs, StoredScores, TrialOutcome, TrialResult } from './results.js';
 
 /** One run of one variant. */
 export interface Trial extends PlannedTrial {
@@ -35,29 +32,21 @@ export interface Trial extends PlannedTrial {
 
 const NOTE_TIME_EVERY_MS = 2000;
 
-const metricsOf = ({ accuracy, macroF1 }: Record<Metric, number>): Record<Metric, number> => ({ accuracy, macroF1 });
+const metricsOf = ({ accuracy, microF1, macroF1 }: StoredScores): StoredScores => ({ accuracy, microF1, macroF1 });
 
 async function outcomeOn(all: Row[], classifier: Classifier, trained: KnownTexts): Promise<TrialOutcome | null> {
-  requireTask(classifier.task, ['single-label'], '"acbilstm experiment"', 'Remove training.startFrom.');
   const scoring = await scoreRows(classifier, all, trained);
   if (!scoring) return null;
   const { rows, probabilities, scores } = scoring;
-  const targets = targetsOf(classifier.task.labels, rows);
-  const support = classifier.task.labels.map(() => 0);
-  const mistakes: Outcome['mistakes'] = [];
-  for (const [row, shares] of probabilities.entries()) {
-    const [truth, predicted] = [targets[row], mostProbable(shares)];
-    support[truth]++;
-    if (predicted !== truth) mistakes.push([row, truth, predicted, Number(shares[predicted].toFixed(3))]);
-  }
+  const { task } = classifier;
+  const probabilityAt = (row: number): number =>
+    Number(task.disagreement(probabilities[row], rows[row])?.probability.toFixed(3));
   const { parts, leftOut, allRows } = scores;
   const counted = new Set(rows);
   const others = [...all.keys()].filter((at) => !counted.has(all[at]));
   return {
-    fingerprint: fingerprint(rows),
-    support,
-    mistakes,
-    loss: logLoss(probabilities, targets),
+    ...outcomeOf(fingerprint(rows), task.labels, rows, probabilities.map(task.labelled), probabilityAt),
+    loss: task.logLoss(probabilities, task.targets(rows)),
     ...(parts && { parts: { network: metricsOf(parts.network), svm: metricsOf(parts.svm) } }),
     ...(leftOut && allRows && { omitted: { leftOut, rows: others, allRows: metricsOf(allRows) } }),
   };
@@ -110,14 +99,14 @@ export async function runTrial(trial: Trial, context: JobContext): Promise<void>
     }
     await trainOn(config, data, { ...context, out: runFolder, resume: true }, async ({ classifier, trained }) => {
       const unfair = await textsToLeaveOut(trial, trained);
-      const outcomeOf = (part: 'dev' | 'test'): Promise<TrialOutcome | null> =>
+      const outcomeOnPart = (part: 'dev' | 'test'): Promise<TrialOutcome | null> =>
         outcomeOn(dataset[part], classifier, unfair?.forPart(part, dataset) ?? KnownTexts.none);
-      const [dev, test] = [await outcomeOf('dev'), await outcomeOf('test')];
+      const [dev, test] = [await outcomeOnPart('dev'), await outcomeOnPart('test')];
       if (!test && dataset.test.length > 0) throw new UserError(whyUnscored('test rows'));
       const history = await readHistory(runFolder);
       const seconds = Number(clock.read().toFixed(2));
-      const [{ labels }, weights] = [classifier.task, classifier.weightCount];
-      await writeResult<TrialResult>(trial, { config, inputs, labels, weights, seconds, history, dev, test });
+      const [{ state }, weights] = [classifier.task, classifier.weightCount];
+      await writeResult<TrialResult>(trial, { config, inputs, ...state, weights, seconds, history, dev, test });
       for (const name of await readdir(runFolder)) {
         if (stepOf(name) !== undefined) await rm(join(runFolder, name), { recursive: true });
       }

@@ -1,27 +1,16 @@
 // What a report shows. All scores run from 0 to 1.
 import type { LeftOut } from '../data/known-texts.js';
 import type { SplitRule } from '../data/split.js';
-import type { Interval, Scores } from '../tasks/evaluation/metrics.js';
+import type { PairedDifference, Spread } from '../tasks/evaluation/comparison.js';
+import type { Scores } from '../tasks/evaluation/metrics.js';
 import type { Metric } from '../tasks/evaluation/outcomes.js';
+import type { Task } from '../tasks/task.js';
 import type { EpochRecord } from '../training/history.js';
 
-/** One score over the runs of a variant. */
-export interface Spread {
-  mean: number;
-  /** The sample standard deviation. Null for a single run. */
-  sd: number | null;
-  /** Of the mean: a bootstrap over the scored rows, and over the seeds if there are several. */
-  interval: Interval;
-}
+export type { Spread };
 
 /** A variant's score minus the baseline's, on the same rows. */
-export interface Difference {
-  mean: number;
-  interval: Interval;
-  /** Two-sided. */
-  p: number;
-  /** Where no seeds differ, the test is exact: McNemar's for accuracy, and a paired permutation test for macro-F1. */
-  test: 'mcnemar' | 'permutation' | 'bootstrap';
+export interface Difference extends PairedDifference {
   /** After Holm's correction for all the comparisons in the group. */
   adjustedP: number;
 }
@@ -35,14 +24,21 @@ export interface VariantResult {
   settings: Record<string, unknown>;
   /** Finished runs. */
   runs: number;
-  /** The rows that `accuracy`, `macroF1` and `versusBaseline` are of: test, unless the data has none. */
+  /** The rows that the scores and `versusBaseline` are of: test, unless the data has none. */
   split: 'dev' | 'test';
   /** Under rule 1, copies of training texts count in the scores. */
   splitRule: SplitRule;
   /** Whether the intervals cover the choice of seed: some two runs on the same rows answered differently. */
   seedsDiffer: boolean;
+  /** The score that comes first for its task. */
+  leadMetric: Task['leadMetric'];
+  /** On multi-label data, the share of rows whose labels are all right. */
   accuracy: Spread;
+  /** With one label a row, it equals the accuracy. */
+  microF1: Spread;
   macroF1: Spread;
+  /** Only for a hierarchy: the scores with every label cut to one level, to two, and so on. */
+  levels?: Record<Metric, Spread>[];
   /** Only if there are any: the classes that no run was scored on. */
   unscored?: string[];
   /** Only for a blend: the mean scores of each of its parts alone. */
@@ -51,7 +47,7 @@ export interface VariantResult {
   leftOut?: LeftOut;
   allRows?: Record<Metric, number>;
   /** Null if the data has no dev rows. */
-  dev: { accuracy: Spread; macroF1: Spread; loss: number } | null;
+  dev: (Record<Metric, Spread> & { loss: number }) | null;
   /** The mean number of weights, over the runs that give one. Absent if none does. */
   weights?: number;
   /** The mean time of a run, without the shared encoding pass. */
@@ -68,8 +64,8 @@ export interface VariantResult {
 export interface ExperimentResult {
   name: string;
   folder: string;
-  /** Picks the winners, and is tested against the baseline. */
-  metric: 'accuracy' | 'macroF1';
+  /** Picks the winners, and is tested against the baseline. On multi-label data, `microF1` takes the place of `accuracy`. */
+  metric: Metric;
   /** The variants with at least one finished run, in the order of the experiment's file. */
   results: VariantResult[];
   /** The runs with no result. `error` is null for one that has not been run to an end. */

@@ -1,7 +1,10 @@
 // The tables for programs and spreadsheets: one value a cell, unrounded, with scores from 0 to 1.
 import { stringify } from 'csv-stringify/sync';
 import { countLeftOut } from '../data/known-texts.js';
+import type { Metric } from '../tasks/evaluation/outcomes.js';
 import type { ExperimentReport, RunReport, Spread, VariantResult } from './content.js';
+import { capitalised } from './format.js';
+import { metricsOfRows } from './groups.js';
 import { averagesOf } from './tables.js';
 import type { VectorExperimentResult } from './vectors.js';
 
@@ -30,24 +33,29 @@ const spreadColumns = (name: string, of: (result: VariantResult) => Spread | und
 
 export function experimentCsv({ results, metric, unfinished }: ExperimentReport): string {
   const keys = [...new Set(results.flatMap(({ settings }) => Object.keys(settings)))];
+  const metrics = [...new Set<Metric>([metricsOfRows(results, metric).leadMetric, 'accuracy', 'macroF1'])];
+  const meanColumns = (name: string, of: (result: VariantResult) => Record<Metric, number> | undefined): Column[] =>
+    metrics.map((key) => [name + capitalised(key), (result) => of(result)?.[key]]);
+  const scoreColumns = (
+    name: string,
+    of: (result: VariantResult) => Record<Metric, Spread> | null | undefined,
+  ): Column[] =>
+    metrics.flatMap((key) => spreadColumns(name ? name + capitalised(key) : key, (result) => of(result)?.[key]));
+  const depth = results.reduce((most, { levels = [] }) => Math.max(most, levels.length), 0);
   /** A column that no result fills is left out. */
   const optional = (...columns: Column[]): Column[] =>
     columns.filter(([, value]) => results.some((result) => value(result) !== undefined));
   const columns: Column[] = [
     ...(['group', 'name', 'runs', 'split', 'isWinner', 'isBaseline'] as const).map(field),
-    ...spreadColumns('accuracy', ({ accuracy }) => accuracy),
-    ...spreadColumns('macroF1', ({ macroF1 }) => macroF1),
+    ...scoreColumns('', (result) => result),
+    ...Array.from({ length: depth }, (_, at) => scoreColumns(`level${at + 1}`, ({ levels }) => levels?.[at])).flat(),
     ...optional(
-      ['networkAccuracy', ({ parts }) => parts?.network.accuracy],
-      ['networkMacroF1', ({ parts }) => parts?.network.macroF1],
-      ['svmAccuracy', ({ parts }) => parts?.svm.accuracy],
-      ['svmMacroF1', ({ parts }) => parts?.svm.macroF1],
+      ...meanColumns('network', ({ parts }) => parts?.network),
+      ...meanColumns('svm', ({ parts }) => parts?.svm),
       ['leftOut', ({ leftOut }) => leftOut && countLeftOut(leftOut)],
-      ['allRowsAccuracy', ({ allRows }) => allRows?.accuracy],
-      ['allRowsMacroF1', ({ allRows }) => allRows?.macroF1],
+      ...meanColumns('allRows', ({ allRows }) => allRows),
     ),
-    ...spreadColumns('devAccuracy', ({ dev }) => dev?.accuracy),
-    ...spreadColumns('devMacroF1', ({ dev }) => dev?.macroF1),
+    ...scoreColumns('dev', ({ dev }) => dev),
     ['devLoss', ({ dev }) => dev?.loss],
     ['metric', () => metric],
     ['difference', ({ versusBaseline }) => versusBaseline?.mean],

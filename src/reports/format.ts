@@ -9,7 +9,7 @@ import type { Spread } from './content.js';
 
 export { percent, whole };
 
-export const METRIC_NAMES = { accuracy: 'accuracy', macroF1: 'macro-F1' } as const;
+export const METRIC_NAMES = { accuracy: 'accuracy', microF1: 'micro-F1', macroF1: 'macro-F1' } as const;
 
 export const capitalised = (text: string): string => text[0].toUpperCase() + text.slice(1);
 export const counted = (count: number, one: string, many = `${one}s`): string =>

@@ -8,9 +8,17 @@ export type Variant = VariantResult & { details: VariantDetails };
 /** Variants that are compared with each other, in the order of the experiment's file. */
 export interface Group<Row = Variant> {
   name: string | null;
+  /** What they are compared in. */
   metric: Metric;
+  leadMetric: VariantResult['leadMetric'];
   split: 'dev' | 'test';
   variants: Row[];
+}
+
+/** Micro-F1 leads if it does for any row, since for the others it equals their accuracy. */
+export function metricsOfRows(rows: VariantResult[], asked: Metric): Pick<Group, 'metric' | 'leadMetric'> {
+  const leadMetric = rows.some((row) => row.leadMetric === 'microF1') ? 'microF1' : 'accuracy';
+  return { metric: asked === 'macroF1' ? asked : leadMetric, leadMetric };
 }
 
 export function groupsOf({ results, details, metric }: ExperimentReport): Group[] {
@@ -21,7 +29,12 @@ export function groupsOf({ results, details, metric }: ExperimentReport): Group[
 export function groupRows<Row extends VariantResult>(rows: Row[], metric: Metric): Group<Row>[] {
   // Variants may bring their own data, and one column must not mix dev scores with test scores.
   const groups = groupBy(rows, ({ group, split }) => [group, split]);
-  return groups.map((variants) => ({ name: variants[0].group, metric, split: variants[0].split, variants }));
+  return groups.map((variants) => ({
+    name: variants[0].group,
+    ...metricsOfRows(variants, metric),
+    split: variants[0].split,
+    variants,
+  }));
 }
 
 export const namesOf = (variants: Variant[]): string[] => variants.map(({ name }) => name);

@@ -59,7 +59,8 @@ export function tableOf<Row>(rows: Row[], given: (Column<Row> | false)[]): Table
   return { columns: columns.map(([heading]) => heading), textColumns: 1, rows: cells };
 }
 
-export function variantTable({ variants, metric, split }: Group<VariantResult>, shown = variants): Table {
+export function variantTable({ variants, metric, leadMetric, split }: Group<VariantResult>, shown = variants): Table {
+  const depth = variants.reduce((most, { levels = [] }) => Math.max(most, levels.length), 1);
   const hasDev = split === 'test' && variants.some(({ dev }) => dev);
   const hasBaseline = variants.some(({ versusBaseline }) => versusBaseline);
   const marked = (text: string, { isWinner }: VariantResult): Cell => (isWinner ? { strong: text } : text);
@@ -69,9 +70,17 @@ export function variantTable({ variants, metric, split }: Group<VariantResult>, 
     ['Variant', ({ name }) => name],
     ['Runs', ({ runs }) => whole(runs)],
     hasDev && ['Dev', (one) => (one.dev ? marked(percent(one.dev[metric].mean), one) : '')],
-    [`${capitalised(split)} accuracy`, (one) => spread('accuracy', one)],
-    ['95% CI', ({ accuracy }) => interval(accuracy.interval)],
+    [`${capitalised(split)} ${METRIC_NAMES[leadMetric]}`, (one) => spread(leadMetric, one)],
+    ['95% CI', (one) => interval(one[leadMetric].interval)],
     ['Macro-F1', (one) => spread('macroF1', one)],
+    leadMetric !== 'accuracy' && ['All labels right', ({ accuracy }) => percent(accuracy.mean)],
+    ...Array.from(
+      { length: depth - 1 },
+      (_, at): Column<VariantResult> => [
+        `Level ${at + 1}`,
+        ({ levels }) => (levels?.[at] ? meanAndSd(levels[at][metric]) : ''),
+      ],
+    ),
     ...(variants.some(({ parts }) => parts) ? PART_NAMES : []).map(
       ([part, name]): Column<VariantResult> => [
         capitalised(name),
@@ -101,7 +110,7 @@ export function unscoredNote({ variants, split }: Group<VariantResult>): string 
 }
 
 export function variantCaption(group: Group): string {
-  const { variants, metric, split } = group;
+  const { variants, metric, leadMetric, split } = group;
   const name = METRIC_NAMES[metric];
   const devScore = ({ dev }: Variant): number => dev?.[metric].mean ?? 0;
   const winner = variants.find(({ isWinner }) => isWinner);
@@ -109,7 +118,9 @@ export function variantCaption(group: Group): string {
   const tests = [...new Set(variants.flatMap(({ versusBaseline }) => versusBaseline?.test ?? []))];
   const leftOut = variants.reduce((most, { leftOut: own }) => Math.max(most, own ? countLeftOut(own) : 0), 0);
   const parts = [
-    `Scores on the ${split} rows, in percent${variants.some(({ runs }) => runs > 1) ? ': mean ± sd over the runs' : ''}, with a bootstrap interval of the accuracy.`,
+    `Scores on the ${split} rows, in percent${variants.some(({ runs }) => runs > 1) ? ': mean ± sd over the runs' : ''}, with a bootstrap interval of the ${METRIC_NAMES[leadMetric]}.`,
+    variants.some(({ levels }) => levels) &&
+      `The scores are of whole paths. A level's column is the ${name} with every label cut to that level.`,
     unscoredNote(group),
     variants.some((variant) => variant.parts) && `A blend also has the ${name} of each of its parts alone.`,
     leftOut > 0 &&

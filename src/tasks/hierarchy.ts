@@ -43,25 +43,32 @@ export function withLevels<Own extends Target>(flat: Task<Own>, separator: strin
   }
 
   /** The answers and the truth, both cut to their first `depth` levels. */
-  function scoreLevel(depth: number, answers: string[][], rows: Labelled[]): Scores {
+  function scoreLevel(depth: number, answers: Labelled[], rows: Labelled[]): Scores {
     const cut = (own: string[]): Labelled => labelledWith(own.map((label) => cutAt(depth, label, separator)));
-    const [truth, predicted] = [rows.map(labelsIn).map(cut), answers.map(cut)];
+    const [truth, predicted] = [rows, answers].map((side) => side.map(labelsIn).map(cut));
     const names = labelsOf([...labels.map((label) => cut([label])), ...truth]);
     if (isExclusive) return score(names, targetsOf(names, truth), targetsOf(names, predicted));
     return scoreSets(names, targetSetsOf(names, truth), targetSetsOf(names, predicted));
   }
 
+  function scoreLevels(answers: Labelled[], rows: Labelled[]): Scores[] {
+    const length = depthOf([...labels, ...labelsOf(rows)], separator);
+    return Array.from({ length }, (_, at) => scoreLevel(at + 1, answers, rows));
+  }
+
   return {
     ...flat,
     state: { ...flat.state, levelSeparator: separator },
+    labelsByLevel: Array.from({ length: depthOf(labels, separator) }, (_, at) =>
+      labels.map((label) => cutAt(at + 1, label, separator)),
+    ),
     tuned: (probabilities, targets) => withLevels(flat.tuned(probabilities, targets), separator),
     decide,
-    score(probabilities, rows) {
-      const answers = probabilities.map(flat.decide).map(chosenIn);
-      const length = depthOf([...labels, ...labelsOf(rows)], separator);
-      const levels = Array.from({ length }, (_, at) => scoreLevel(at + 1, answers, rows));
-      return { ...flat.score(probabilities, rows), levels };
-    },
+    score: (probabilities, rows) => ({
+      ...flat.score(probabilities, rows),
+      levels: scoreLevels(probabilities.map(flat.labelled), rows),
+    }),
+    scoreAnswers: (answers, rows) => ({ ...flat.scoreAnswers(answers, rows), levels: scoreLevels(answers, rows) }),
   };
 }
 

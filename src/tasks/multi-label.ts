@@ -1,4 +1,4 @@
-import { joinLabels, labelsIn } from '../data/labels.js';
+import { joinLabels, labelledWith, labelsIn } from '../data/labels.js';
 import { labelsOf } from '../data/split.js';
 import { zeros } from '../support/arrays.js';
 import { fitWeights, normalPrior, USUAL_TEMPERATURE } from './calibration.js';
@@ -20,6 +20,7 @@ export function multiLabel(labels: string[], fitted?: readonly number[]): Task<n
     type: 'multi-label',
     activation: 'sigmoid',
     metric: 'micro-F1',
+    leadMetric: 'microF1',
     labels,
     thresholds,
     state: { labels, isMultiLabel: true, thresholds: fitted },
@@ -67,6 +68,7 @@ export function multiLabel(labels: string[], fitted?: readonly number[]): Task<n
       const chosen = applying(probabilities).map((index) => labels[index]);
       return { label: chosen[0] ?? null, labels: chosen };
     },
+    labelled: (probabilities) => labelledWith(applying(probabilities).map((index) => labels[index])),
     disagreement(probabilities, row) {
       const [truth, chosen] = [labelsIn(row), applying(probabilities)];
       const wrong = [...probabilities].flatMap((p, at) =>
@@ -82,10 +84,11 @@ export function multiLabel(labels: string[], fitted?: readonly number[]): Task<n
       loss: binaryLogLoss(probabilities, targets),
       ...quickScoreSets(classes, targets, probabilities.map(applying)),
     }),
-    score(probabilities, rows) {
+    score: (probabilities, rows) => task.scoreAnswers(probabilities.map(task.labelled), rows),
+    scoreAnswers(answers, rows) {
       const all = [...new Set([...labels, ...labelsOf(rows)])];
       const named = Object.fromEntries(labels.map((label, index) => [label, thresholds[index]]));
-      return { ...scoreSets(all, targetSetsOf(all, rows), probabilities.map(applying)), thresholds: named };
+      return { ...scoreSets(all, targetSetsOf(all, rows), targetSetsOf(all, answers)), thresholds: named };
     },
   };
   return task;

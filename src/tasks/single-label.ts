@@ -33,6 +33,7 @@ export function singleLabel(labels: string[]): Task<number> {
     type: 'single-label',
     activation: 'softmax',
     metric: 'accuracy',
+    leadMetric: 'accuracy',
     labels,
     state: { labels },
     takes: (row) => !row.labels,
@@ -69,6 +70,7 @@ export function singleLabel(labels: string[]): Task<number> {
     tuned: () => task,
 
     decide: (probabilities) => ({ label: labels[mostProbable(probabilities)] }),
+    labelled: (probabilities) => ({ label: labels[mostProbable(probabilities)] }),
     disagreement(probabilities, { label }) {
       const best = mostProbable(probabilities);
       if (labels[best] === label) return undefined;
@@ -81,9 +83,13 @@ export function singleLabel(labels: string[]): Task<number> {
       ...quickScore(labels, targets, probabilities.map(mostProbable)),
     }),
     score(probabilities, rows) {
+      const scores = task.scoreAnswers(probabilities.map(task.labelled), rows);
+      const [truth, predicted] = [targetsOf(scores.labels, rows), probabilities.map(mostProbable)];
+      return { ...scores, calibrationError: calibrationError(probabilities, truth, predicted) };
+    },
+    scoreAnswers(answers, rows) {
       const all = [...new Set([...labels, ...labelsOf(rows)])];
-      const [truth, predicted] = [targetsOf(all, rows), probabilities.map(mostProbable)];
-      return { ...score(all, truth, predicted), calibrationError: calibrationError(probabilities, truth, predicted) };
+      return score(all, targetsOf(all, rows), targetsOf(all, answers));
     },
   };
   return task;

@@ -70,7 +70,11 @@ export interface Task<Own extends Target = Target> {
   readonly activation: 'softmax' | 'sigmoid';
   /** The name of the score that comes first. */
   readonly metric: 'accuracy' | 'micro-F1';
+  /** Its key among the scores. */
+  readonly leadMetric: 'accuracy' | 'microF1';
   readonly labels: string[];
+  /** Only for a hierarchy: for each level, the root's first, what each of `labels` is when it is cut to that level. */
+  readonly labelsByLevel?: string[][];
   /** Where each label is decided alone: the probability from which it applies. */
   readonly thresholds?: readonly number[];
   readonly state: TaskState;
@@ -99,11 +103,15 @@ export interface Task<Own extends Target = Target> {
   tuned(probabilities: Float32Array[], targets: Own[]): Task<Own>;
 
   decide(probabilities: Float32Array): Answer;
+  /** The labels that `score` counts as the answer. */
+  labelled(probabilities: Float32Array): Labelled;
   disagreement(probabilities: Float32Array, row: Labelled): Disagreement | undefined;
   logLoss(probabilities: Float32Array[], targets: Own[]): number;
   devScores(probabilities: Float32Array[], targets: Own[]): DevScores;
   /** A label that the task lacks comes after its own. It is never predicted, so its rows count as wrong. */
   score(probabilities: Float32Array[], rows: Labelled[]): Scores;
+  /** The same from what `labelled` gave, without the figures that need probabilities. */
+  scoreAnswers(answers: Labelled[], rows: Labelled[]): Scores;
 }
 
 /** The weight of a row of each class, for `training.classBalance`. Over the rows, or all their labels, the mean is 1. */

@@ -6,8 +6,22 @@ import { formatCheck } from '../../src/cli/check.js';
 import { formatExplanation } from '../../src/cli/explanations.js';
 import { writePredictions } from '../../src/cli/prediction-file.js';
 import { formatPrediction } from '../../src/cli/predictions.js';
+import { formatResult } from '../../src/cli/results.js';
 import { formatScores } from '../../src/cli/scores.js';
-import { checkData, evaluate, experiment, explain, loadClassifier, report, train } from '../../src/index.js';
+import { loadDataset } from '../../src/data/dataset.js';
+import { dataSettings } from '../../src/data/settings.js';
+import {
+  checkData,
+  distill,
+  evaluate,
+  experiment,
+  explain,
+  exportModel,
+  loadClassifier,
+  report,
+  train,
+} from '../../src/index.js';
+import { openSavedModel } from '../../src/runs/saved-model.js';
 import { listen } from '../../src/serving/server.js';
 import { silentReporter } from '../../src/support/reporter.js';
 import { fixture, scratchFolder } from '../support/helpers.js';
@@ -22,8 +36,10 @@ import {
   smallProject,
   stoppingAt,
   TINY_BERT,
+  useCache,
   writeRows,
 } from '../support/runs.js';
+import { runJobsHere } from '../support/trials.js';
 
 const STORED = fixture('format-1', 'multi-label');
 const BOTH = '足球冠军股票银行';
@@ -156,13 +172,51 @@ it('data check counts each label, and finds a forgotten one', async () => {
   expect((await checkData({ data })).errors).toEqual([expect.stringContaining('data.labelSeparator=|')]);
 });
 
-it('what gives one label a text refuses multi-label data by name', async () => {
-  const run = project({ model: { type: 'student' } });
-  const set = ['data.labelSeparator=|'];
-  expect(await refusal(run.train())).toMatch(/model.type student .* multi-label/);
-  const checkpoint = fixture('format-1', 'svm');
-  expect(await refusal(evaluate({ checkpoint, data: run.data, set }))).toMatch(/:3: 45 of 90 rows have several labels/);
-  const config = join(run.folder, 'study.yaml');
-  writeFileSync(config, 'base: { extends: small.yaml }\nvariants: { svm: { model.type: svm } }\n');
-  expect(await refusal(experiment({ config, set, out: join(run.folder, 'study') }))).toMatch(/is multi-label/);
+it('a model that gives one label a text is not scored on rows with several', async () => {
+  const options = { checkpoint: fixture('format-1', 'svm'), data: project().data, set: ['data.labelSeparator=|'] };
+  expect(await refusal(evaluate(options))).toMatch(/:3: 45 of 90 rows have several labels/);
+});
+
+it('a student learns sigmoids from a teacher, fits its own thresholds, and exports', async () => {
+  useCache();
+  const run = project({ model: { type: 'svm' } });
+  await run.train();
+  const [out, model] = ['student', 'model'].map((name) => join(run.folder, name));
+  const { student } = await distill({ checkpoint: run.out, out, set: ['model.epochs=20'] });
+  expect(student.test.microF1).toBeGreaterThan(0.9);
+  expect(await evaluate({ checkpoint: out })).toEqual(student.test);
+  // The log is from before the shift went into the bias.
+  const { loss, microF1 } = logOf(out).at(-1).dev;
+  const classifier = await (await openSavedModel(out, { reporter: silentReporter })).load();
+  const { dev } = await loadDataset(dataSettings.parse({ path: run.data, labelSeparator: '|' }), silentReporter);
+  const probabilities = await classifier.probabilities(dev.map(({ text }) => text));
+  const targets = classifier.task.targets(dev);
+  expect([loss, microF1]).toEqual([
+    expect.closeTo(classifier.task.logLoss(probabilities, targets), 5),
+    student.dev.microF1,
+  ]);
+  expect(classifier.task.state.thresholds).toEqual(classifier.task.tuned(probabilities, targets).thresholds);
+
+  expect((await exportModel({ checkpoint: out, out: model })).onnx.difference).toBeLessThan(1e-5);
+  expect((await predictWith(model, [BOTH]))[0].labels.toSorted()).toEqual(['体育', '财经']);
+});
+
+it('an experiment leads with micro-F1, and scores what evaluate does', async () => {
+  runJobsHere();
+  const rows = joined(120).map(([text, label], at) => [text, at % 7 === 0 ? '教育|体育' : label]);
+  const { folder } = project({ rows, model: { type: 'svm' } });
+  const [config, out] = [join(folder, 'study.yaml'), join(folder, 'study')];
+  writeFileSync(config, 'base: small.yaml\nbaseline: svm\nvariants: { svm: {}, student: { model.type: student } }\n');
+  const result = await experiment({ config, out, set: ['data.labelSeparator=|', 'data.testShare=0.3'] });
+  const [svm, student] = result.results;
+  for (const variant of result.results) {
+    const scores = await evaluate({ checkpoint: variant.checkpoints[0] });
+    for (const key of ['accuracy', 'microF1', 'macroF1']) expect(variant[key].mean).toBeCloseTo(scores[key], 12);
+    expect(scores.accuracy).toBeLessThan(scores.microF1);
+  }
+  expect([result.metric, student.versusBaseline.test]).toEqual(['microF1', 'permutation']);
+  expect(student.versusBaseline.mean).toBeCloseTo(student.microF1.mean - svm.microF1.mean, 12);
+  expect(formatResult(result)).toMatch(/Test micro-F1.*All labels right/);
+  expect(readFileSync(join(out, 'results.csv'), 'utf8')).toContain(`${svm.microF1.mean},`);
+  expect(readFileSync(join(out, 'report.html'), 'utf8')).not.toMatch(/NaN|undefined/);
 });

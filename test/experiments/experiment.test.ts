@@ -56,6 +56,20 @@ it('scores what train does, picks the winner on dev, and tests against the basel
   expect(winner.dev.accuracy.mean).toBeGreaterThanOrEqual(loser.dev.accuracy.mean);
 });
 
+it('scores each level of a hierarchy as evaluate does', async () => {
+  const { base, out, run } = project({ variants: { svm: { ...SVM, 'data.testShare': 0.4 } } });
+  writeRows(
+    base.data,
+    NOISY.map(([text, label], row) => [text, `${label}##${row % 2}`]),
+  );
+  const [{ levels, checkpoints }] = (await run()).results;
+  const expected = (await evaluate({ checkpoint: checkpoints[0] })).levels;
+  const near = ({ accuracy, macroF1 }) => [accuracy, macroF1].map((score) => expect.closeTo(score, 12));
+  expect(levels.map(({ accuracy, macroF1 }) => [accuracy.mean, macroF1.mean])).toEqual(expected.map(near));
+  expect(expected[0].accuracy).toBeGreaterThan(expected[1].accuracy);
+  expect(readFileSync(join(out, 'results.md'), 'utf8')).toContain((100 * expected[0].accuracy).toFixed(2));
+});
+
 it('picks the winner on dev where test says otherwise', async () => {
   const { out, run } = project({ variants: { first: SVM, second: { ...SVM, seed: 1 } } });
   await run();

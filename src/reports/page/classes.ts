@@ -22,7 +22,9 @@ function mostConfused({ labels, confusion }: Scores): number[] {
   return [...new Set([...involved, ...indices(labels)])].slice(0, MAX_CLASSES).sort((a, b) => a - b);
 }
 
-export function confusionFigure({ scores, split }: Scored): Html {
+/** Nothing for a text with several labels, which has no one cell. */
+export function confusionFigure({ scores, split }: Scored): Html | false {
+  if (scores.thresholds) return false;
   const { labels, confusion } = scores;
   const shown = mostConfused(scores);
   const names = shown.map((index) => labels[index]);

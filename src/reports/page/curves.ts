@@ -73,7 +73,10 @@ export function curvesFigure(series: Series[], metrics: Metric[], ...notes: (str
   const measures: [string, Measure][] = [['Training loss', ({ trainLoss }) => trainLoss]];
   if (hasDev) measures.push(['Dev loss', ({ dev }) => dev?.loss]);
   for (const metric of hasDev ? metrics : []) {
-    measures.push([`Dev ${METRIC_NAMES[metric]} (%)`, ({ dev }) => (dev ? 100 * dev[metric] : undefined)]);
+    measures.push([
+      `Dev ${METRIC_NAMES[metric]} (%)`,
+      ({ dev }) => (dev ? 100 * (dev[metric] ?? dev.accuracy) : undefined),
+    ]);
   }
   const across = measures.length === 3 ? 3 : 2;
   const width = Math.floor((WIDTH - 20 * (across - 1)) / across);

@@ -33,8 +33,8 @@ function tableFigure(scored: Scored): Html {
 }
 
 function training({ history }: RunReport): Html {
-  if (history.length > 1)
-    return curvesFigure([{ name: '', colour: BLUE, histories: [history] }], ['accuracy', 'macroF1']);
+  const lead = history[0]?.dev?.microF1 === undefined ? 'accuracy' : 'microF1';
+  if (history.length > 1) return curvesFigure([{ name: '', colour: BLUE, histories: [history] }], [lead, 'macroF1']);
   if (history.length === 0) return figure('training', 'Training', '', 'No epoch has ended yet.');
   const [{ dev }] = history;
   const metric = dev?.microF1 === undefined ? 'accuracy' : 'micro-F1';
@@ -53,9 +53,7 @@ export function runPage(report: RunReport): string {
       : [
           overall(outcome),
           training(report),
-          // A text with several labels has no one cell in a confusion matrix.
-          !outcome.scores.thresholds && confusionFigure(outcome),
-          [classFigure, tableFigure, mistakesFigure].map((show) => show(outcome)),
+          [confusionFigure, classFigure, tableFigure, mistakesFigure].map((show) => show(outcome)),
         ];
   const length =
     history.length > 1 && `${counted(history.length, 'epoch')}, ${counted(history.at(-1)?.step ?? 0, 'step')}.`;

@@ -2,12 +2,44 @@
 // "The MultiBERTs: BERT Reproductions for Robustness Analysis", Sellam et al.
 import { randomBinomial } from 'd3-random';
 import { countBy } from '../../data/formats/sheet.js';
+import type { Labelled } from '../../data/labels.js';
+import { labelsOf } from '../../data/split.js';
 import { type Random, randomStream } from '../../support/random.js';
 import { type Interval, rowsOfMacroMean, withWidth } from './metrics.js';
-import { type Metric, type Outcome, scoreOutcome, scoreTallies, talliesOf } from './outcomes.js';
+import {
+  countRows,
+  hasOneLabelEach,
+  type Metric,
+  membersOf,
+  type Outcome,
+  outcomeOf,
+  scoreMistakes,
+  scoreOutcome,
+  talliesOf,
+  truthsBesides,
+} from './outcomes.js';
 import { discordanceOf, mcNemar, pairedInterval, swappingTest } from './paired-tests.js';
 
 export type { Metric, Outcome };
+
+/** One score over several runs. */
+export interface Spread {
+  mean: number;
+  /** The sample standard deviation. Null for a single run. */
+  sd: number | null;
+  /** Of the mean: a bootstrap over the scored rows, and over the seeds if there are several. */
+  interval: Interval;
+}
+
+/** One side's score minus the other's, on the same rows. */
+export interface PairedDifference {
+  mean: number;
+  interval: Interval;
+  /** Two-sided. */
+  p: number;
+  /** Where no seeds differ, it is McNemar's exact test for accuracy, and a paired permutation test for an F1. */
+  test: 'mcnemar' | 'permutation' | 'bootstrap';
+}
 
 const INTERVAL_RESAMPLES = 2000;
 const TEST_RESAMPLES = 10_000;
@@ -25,39 +57,38 @@ export function meanAndDeviation(values: readonly number[]): { mean: number; sd:
 
 /**
  * For sides that were all run on one set of rows: draws the rows once, then each side's runs, and gives each side's
- * total score. The rows that no run got wrong are drawn as one count for each class.
+ * total score. The rows that no run got wrong are drawn as one count for each true answer.
  */
 function resampler(sides: Outcome[][], metric: Metric, random: Random): () => number[] {
-  const { support } = sides[0][0];
-  const rows = support.reduce((sum, count) => sum + count, 0);
-  const truthOf = new Map(
-    sides.flat().flatMap(({ mistakes }) => mistakes.map(([row, truth]) => [row, truth] as const)),
+  const [[first]] = sides;
+  const rows = countRows(first);
+  const byRow = new Map(sides.flat().flatMap(({ mistakes }) => mistakes.map((one) => [one[0], one] as const)));
+  const mistakes = [...byRow.values()].sort(([a], [b]) => a - b);
+  const mistaken = mistakes.map(([row, truth]) => ({ row, labels: membersOf(truth) }));
+  const alwaysRight = truthsBesides(first, mistakes).flatMap(([truth, count]) =>
+    count > 0 ? [{ count, labels: membersOf(truth) }] : [],
   );
-  const mistaken = [...truthOf].sort(([a], [b]) => a - b);
-  const alwaysRight = [...support];
-  for (const [, truth] of mistaken) alwaysRight[truth]--;
   const binomial = randomBinomial.source(random);
   const weights = new Int32Array(rows);
   const pick = <Item>(items: Item[]): Item => items[Math.floor(random() * items.length)];
-  const originals = sides.map((runs) =>
-    runs.map(({ mistakes }) => ({ mistakes, tallies: talliesOf(mistakes, support) })),
-  );
+  const originals = sides.map((runs) => runs.map((run) => ({ run, original: talliesOf(run.mistakes, run.support) })));
 
   return () => {
     let [drawsLeft, rowsLeft] = [rows, rows];
-    const drawn = alwaysRight.map((count) => {
-      const draws = count === 0 ? 0 : binomial(drawsLeft, count / rowsLeft)();
+    const support = first.support.map(() => 0);
+    for (const { count, labels } of alwaysRight) {
+      const draws = binomial(drawsLeft, count / rowsLeft)();
       [drawsLeft, rowsLeft] = [drawsLeft - draws, rowsLeft - count];
-      return draws;
-    });
-    for (const row of mistaken) weights[row[0]] = 0;
-    for (; drawsLeft > 0; drawsLeft--) {
-      const row = pick(mistaken);
-      weights[row[0]]++;
-      drawn[row[1]]++;
+      for (const label of labels) support[label] += draws;
     }
-    const scoreOf = ({ mistakes, tallies }: (typeof originals)[0][0]): number =>
-      scoreTallies(talliesOf(mistakes, drawn, weights), metric, tallies);
+    for (const { row } of mistaken) weights[row] = 0;
+    for (; drawsLeft > 0; drawsLeft--) {
+      const { row, labels } = pick(mistaken);
+      weights[row]++;
+      for (let at = 0; at < labels.length; at++) support[labels[at]]++;
+    }
+    const scoreOf = ({ run, original }: (typeof originals)[0][0]): number =>
+      scoreMistakes(run.mistakes, metric, { rows, support, weights, original });
     return originals.map((runs) => runs.reduce((sum) => sum + scoreOf(pick(runs)), 0));
   };
 }
@@ -95,30 +126,34 @@ function oneOfEach(runs: Outcome[]): Outcome[] {
 
 /** How many rows the mean over these runs rests on. */
 function rowsBehind(runs: Outcome[], metric: Metric): number {
-  const rowsOf = ({ support }: Outcome): number =>
-    metric === 'macroF1' ? rowsOfMacroMean(support) : support.reduce((sum, rows) => sum + rows, 0);
+  const rowsOf = (run: Outcome): number => (metric === 'macroF1' ? rowsOfMacroMean(run.support) : countRows(run));
   return oneOfEach(runs).reduce((sum, run) => sum + rowsOf(run), 0);
 }
 
 /** Whether there is anything to resample but rows: one seed has nothing, and nor do seeds that all answer alike. */
 export function seedsDiffer(runs: Outcome[]): boolean {
-  const answers = runs.map(({ fingerprint, mistakes }) => fingerprint + mistakes.map((one) => one.slice(0, 3)).join());
+  const answers = runs.map(
+    ({ fingerprint, mistakes }) => fingerprint + JSON.stringify(mistakes.map((one) => one.slice(0, 3))),
+  );
   return new Set(answers).size > oneOfEach(runs).length;
 }
 
-export function spreadOf(runs: Outcome[], metric: Metric): { mean: number; sd: number | null; interval: Interval } {
+export function spreadOf(runs: Outcome[], metric: Metric): Spread {
   return {
     ...meanAndDeviation(runs.map((run) => scoreOutcome(run, metric))),
     interval: withWidth(middle95(bootstrap([runs], metric, INTERVAL_RESAMPLES)), rowsBehind(runs, metric)),
   };
 }
 
-/** A two-sided test, paired by row. Undefined unless both were scored on the same sets of rows. */
-export function differenceOf(
-  runs: Outcome[],
-  baseline: Outcome[],
-  metric: Metric,
-): { mean: number; interval: Interval; p: number; test: 'mcnemar' | 'permutation' | 'bootstrap' } | undefined {
+export function spreadsOf(runs: Outcome[]): Record<Metric, Spread> {
+  const accuracy = spreadOf(runs, 'accuracy');
+  const microF1 = runs.every(hasOneLabelEach) ? accuracy : spreadOf(runs, 'microF1');
+  return { accuracy, microF1, macroF1: spreadOf(runs, 'macroF1') };
+}
+
+/** A two-sided test, paired by row. Undefined unless both were scored on the same sets of rows. They share their labels. */
+export function differenceOf(runs: Outcome[], baseline: Outcome[], asked: Metric): PairedDifference | undefined {
+  const metric = asked === 'microF1' && [...runs, ...baseline].every(hasOneLabelEach) ? 'accuracy' : asked;
   const [ours, theirs] = [runs, baseline].map(oneOfEach);
   const setsOf = (side: Outcome[]): string => side.map(({ fingerprint }) => fingerprint).join();
   if (setsOf(ours) !== setsOf(theirs)) return undefined;
@@ -141,6 +176,24 @@ export function differenceOf(
   const p = Math.min(1, (2 * (Math.min(...tails) + 1)) / (TEST_RESAMPLES + 1));
   // The bootstrap is too bold where few rows differ, so it may not say more than those could if all were mended.
   return { mean: gap, interval, p: Math.max(p, mcNemar(countDisputed([...runs, ...baseline]), 0)), test: 'bootstrap' };
+}
+
+/**
+ * The paired test of two models on the same rows, for any task. Each list has what `Task.labelled` gives for each row.
+ * Labels go by name, so the models need not have the same ones.
+ */
+export function compareAnswers(
+  rows: Labelled[],
+  answers: Labelled[],
+  baseline: Labelled[],
+  metric: Metric,
+): PairedDifference {
+  if (rows.length === 0 || answers.length !== rows.length || baseline.length !== rows.length) {
+    throw new RangeError(`cannot compare ${answers.length} and ${baseline.length} answers on ${rows.length} rows`);
+  }
+  const labels = labelsOf([...rows, ...answers, ...baseline]);
+  const [ours, theirs] = [answers, baseline].map((side) => [outcomeOf('', labels, rows, side)]);
+  return differenceOf(ours, theirs, metric) as PairedDifference;
 }
 
 /** The rows on which some two of the runs differ. */

@@ -2,7 +2,7 @@
 // had their answers the other way round. Each side has one run on each set of rows, in the same order.
 import { randomStream } from '../../support/random.js';
 import { type Interval, Z_95 } from './metrics.js';
-import { type Metric, type Outcome, scoreOutcome } from './outcomes.js';
+import { countRows, type Metric, type Outcome, scoreMistakes } from './outcomes.js';
 
 /** Up to this many disputed rows, every way to swap them is tried. */
 const MOST_ENUMERATED = 13;
@@ -47,11 +47,12 @@ function swapper(
   metric: Metric,
 ): { disputed: number; gap(swaps: () => boolean): number } {
   const [first, second] = [ours, theirs].map(({ mistakes }) => new Map(mistakes.map((one) => [one[0], one])));
-  const isShared = (row: number): boolean => first.get(row)?.[2] === second.get(row)?.[2];
+  const isShared = (row: number): boolean => `${first.get(row)?.[2]}` === `${second.get(row)?.[2]}`;
   const shared = ours.mistakes.filter(([row]) => isShared(row));
   const pairs = [...new Set([...first.keys(), ...second.keys()])]
     .filter((row) => !isShared(row))
     .map((row) => [first.get(row), second.get(row)]);
+  const sample = { rows: countRows(ours), support: ours.support };
   return {
     disputed: pairs.length,
     gap(swaps) {
@@ -61,7 +62,7 @@ function swapper(
         if (own) sides[side].push(own);
         if (other) sides[1 - side].push(other);
       }
-      const [own, other] = sides.map((mistakes) => scoreOutcome({ mistakes, support: ours.support }, metric));
+      const [own, other] = sides.map((mistakes) => scoreMistakes(mistakes, metric, sample));
       return own - other;
     },
   };
