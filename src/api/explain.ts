@@ -1,4 +1,10 @@
-import { checkLabel, type Explanation, explainText, wordsToExplain } from '../classifiers/explanation.js';
+import {
+  checkLabel,
+  type Explanation,
+  explainTexts,
+  type SegmentedText,
+  wordsToExplain,
+} from '../classifiers/explanation.js';
 import { type LoadOptions, openSavedModel, segmenterOf } from '../runs/saved-model.js';
 import { UserError } from '../support/errors.js';
 import { onceEach } from '../support/once-each.js';
@@ -9,6 +15,16 @@ export interface ExplainOptions extends LoadOptions {
   texts: string[];
   /** The label to explain. Left out: each text's likeliest. */
   label?: string;
+}
+
+/** Texts are explained together, which fills the model's batches, up to about this many words. */
+const WORDS_AT_ONCE = 4096;
+
+function* groupsOf(texts: SegmentedText[]): Generator<SegmentedText[]> {
+  for (let first = 0, past = 0; first < texts.length; first = past) {
+    for (let words = 0; past < texts.length && words < WORDS_AT_ONCE; past++) words += 1 + texts[past].words.length;
+    yield texts.slice(first, past);
+  }
 }
 
 /** One explanation for each text, in order. */
@@ -26,9 +42,9 @@ export async function explain({ checkpoint, texts, label, ...options }: ExplainO
   try {
     checkLabel(label, classifier.task.labels);
     const explanations: Explanation[] = [];
-    for (const { text, words } of segmented) {
-      explanations.push(await explainText(classifier, text, words, label));
-      task.advance(1);
+    for (const group of groupsOf(segmented)) {
+      explanations.push(...(await explainTexts(classifier, group, label)));
+      task.advance(group.length);
     }
     return explanations;
   } finally {

@@ -27,7 +27,7 @@ const SVM_FILES = { state: SVM, weights: SVM_WEIGHTS };
 
 /** It owns its members. The network's task has the thresholds that were fitted to the blend. */
 function blendOf(network: NetworkClassifier, svm: ClassicalClassifier | undefined): Classifier {
-  const { task, hidden, readWords, bundle, fitted } = network;
+  const { task, hidden, read, bundle, fitted } = network;
   if (!svm && !fitted[POWERS]) return network;
   const members = svm ? [network, svm] : [network];
   // Only the best weights have fitted powers. Those of a `step-N` folder blend evenly.
@@ -45,8 +45,9 @@ function blendOf(network: NetworkClassifier, svm: ClassicalClassifier | undefine
     probabilities: async (...given) => blend(task, await ask(...given), powers),
     // A network alone is only calibrated, which changes none of its answers.
     withParts: svm && withParts,
+    terms: members.map((classifier, at) => ({ classifier, weight: powers[at] })),
     hidden,
-    readWords,
+    read,
     bundle,
     async graph(graph) {
       const [{ activate, invert, inversionError }, { tf }] = [ACTIVATIONS[task.activation], graph];

@@ -8,6 +8,14 @@ export interface Answers {
   probabilities: Float32Array[];
 }
 
+/** What a model makes of one text. */
+export interface TextReading {
+  /** The words of the run's segmenter that the model keeps, in order. One that `isCut` lies beyond its last token. */
+  words: (WordReading & { isCut?: boolean })[];
+  /** If they came out of the same pass. */
+  probabilities?: Float32Array;
+}
+
 /** What an export holds besides the checkpoint. */
 export interface Bundle {
   /** They join the checkpoint's files, or replace them. */
@@ -31,10 +39,14 @@ export interface Classifier {
     texts: string[],
     options: { cache: boolean },
   ): Promise<{ probabilities: Float32Array[]; parts: Record<'network' | 'svm', Answers> }>;
+  /** Only a blend or a calibrated network has these. Its logits are the sum of theirs, each times its weight. */
+  readonly terms?: { classifier: Classifier; weight: number }[];
+  /** It reads no more than this many characters from the start of a text. */
+  readonly maxCharacters?: number;
   /** The last hidden layer for each text, if the model has one. */
   hidden?(texts: string[], options: { cache: boolean }): Promise<Float32Array[]>;
-  /** The words of the run's segmenter that the model keeps, in order, if it weighs or attends to words. */
-  readWords?(text: string): Promise<WordReading[]>;
+  /** One for each text, if the model weighs or attends to words. */
+  read?(texts: string[]): Promise<TextReading[]>;
   /** Writes whatever it reads from outside its checkpoint into an export's folder. */
   bundle?(folder: string): Promise<Bundle>;
   /**

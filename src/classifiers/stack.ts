@@ -30,7 +30,6 @@ function hiddenLayerOf(network: Classifier): FeatureKind {
       return denseRows(values, rows.length, width);
     },
     hidden,
-    readWords: network.readWords,
     stored: () => ({ state: {} }),
     dispose: () => network.dispose(),
   };
@@ -52,9 +51,11 @@ export function stackLearner(
     featureKind: hiddenLayerOf(network),
     estimator: estimatorOf(second),
   });
-  const stackOf = (top: ClassicalClassifier, { weightCount = 0, bundle }: Classifier): Classifier =>
+  const stackOf = (top: ClassicalClassifier, { weightCount = 0, read, bundle }: Classifier): Classifier =>
     Object.assign(top, {
       weightCount: weightCount + (top.weightCount ?? 0),
+      // The network's own probabilities are not the stack's.
+      read: read && (async (texts: string[]) => (await read(texts)).map(({ words }) => ({ words }))),
       bundle,
       graph: () => Promise.reject(new NoGraph(`second.type: ${second.type} has no ONNX form`)),
     });

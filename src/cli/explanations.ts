@@ -7,8 +7,8 @@ import { formatTable } from './table.js';
 /** Backgrounds from weak to strong: blue for the label and orange against, which colour-blind readers tell apart. */
 const SHADES = { for: ['48;5;195', '48;5;117', '48;5;39'], against: ['48;5;230', '48;5;222', '48;5;208'] };
 const BASIC_SHADES = { for: ['46', '46', '106'], against: ['43', '43', '103'] };
-/** In log-odds. Where no word matters this much, none gets the strongest shade. */
-const LEAST_FULL_EFFECT = 1;
+/** Where no word contributes this much, none gets the strongest shade. */
+const LEAST_FULL_CONTRIBUTION = 0.1;
 
 /** Bits of colour that stdout takes, where 1 is none. Node.js reads NO_COLOR, FORCE_COLOR and TERM. */
 export function colourDepth({ isTTY }: { isTTY?: boolean } = process.stdout, env = process.env): number {
@@ -22,42 +22,33 @@ function signed(value: number): string {
 
 /** The explained label and the text, then a row for each word. Columns that the model has nothing for are left out. */
 export function formatExplanation(
-  { text, labels, explained, probabilities, words }: Explanation,
+  { text, labels, explained, probabilities, baseline, words }: Explanation,
   depth: number,
 ): string {
-  const full = Math.max(LEAST_FULL_EFFECT, ...words.map(({ logOddsEffect }) => Math.abs(logOddsEffect)));
-  const paint = ({ word, logOddsEffect }: ExplainedWord): string => {
-    const shades = (depth >= 8 ? SHADES : BASIC_SHADES)[logOddsEffect > 0 ? 'for' : 'against'];
-    const level = [0.1, 0.35, 0.7].findLastIndex((share) => Math.abs(logOddsEffect) >= share * full);
+  const full = Math.max(LEAST_FULL_CONTRIBUTION, ...words.map(({ contribution }) => Math.abs(contribution)));
+  const paint = ({ word, contribution }: ExplainedWord): string => {
+    const shades = (depth >= 8 ? SHADES : BASIC_SHADES)[contribution > 0 ? 'for' : 'against'];
+    const level = [0.1, 0.35, 0.7].findLastIndex((share) => Math.abs(contribution) >= share * full);
     return depth > 1 && level >= 0 ? `\x1b[30;${shades[level]}m${printable(word)}\x1b[0m` : printable(word);
   };
   const pieces = words.map(
     (word, index) => printable(text.slice(words[index - 1]?.end ?? word.start, word.start)) + paint(word),
   );
-  const named = (some: string[]): string => some.join(', ') || 'none';
-  const applying = labels ? `Labels that apply: ${printable(named(labels))}\n` : '';
+  const applying = labels ? `Labels that apply: ${printable(labels.join(', ') || 'none')}\n` : '';
   const heading = `${applying}${printable(explained)}  ${percent(probabilities[explained])}%  ${pieces.join('')}`;
   if (words.length === 0) return `${heading}(no words)`;
 
-  const highest = Math.max(...Object.values(probabilities));
-  const changed = ({ labelWithout, labelsWithout }: ExplainedWord): string | undefined => {
-    if (!labels || !labelsWithout) return probabilities[labelWithout] === highest ? undefined : labelWithout;
-    const isSame = labelsWithout.length === labels.length && labels.every((label) => labelsWithout.includes(label));
-    return isSame ? undefined : named(labelsWithout);
-  };
   const columns: Record<string, (word: ExplainedWord) => string | undefined> = {
     word: ({ word }) => word,
     tag: ({ tag }) => tag,
     weight: ({ weight }) => weight?.toFixed(2),
     'attention, %': ({ attention }) => (attention === null ? undefined : percent(attention)),
-    'effect, points': ({ effect }) => signed(100 * effect),
-    'in log-odds': ({ logOddsEffect }) => signed(logOddsEffect),
-    'without it': changed,
+    'contribution, points': ({ contribution }) => signed(100 * contribution),
   };
   const shown = Object.entries(columns).filter(([, cell]) => words.some((word) => cell(word) !== undefined));
   const rows = words.map((word) => shown.map(([, cell]) => cell(word) ?? ''));
   const [header, ...lines] = formatTable([shown.map(([name]) => name), ...rows], 2).split('\n');
   // Painted after the table is laid out, since that escapes control characters.
   const body = lines.map((line, index) => paint(words[index]) + line.slice(printable(words[index].word).length));
-  return [heading, '', header, ...body].join('\n');
+  return [heading, '', header, ...body, '', `With no words: ${percent(baseline)}%`].join('\n');
 }

@@ -144,8 +144,8 @@ it('files, explanations and the server give all the labels', async () => {
   expect(formatPrediction(prediction, 3)).toMatch(/^..\t\S+\t..\t\S+\t\(教育\?\)\t/);
 
   const [explanation] = await explain({ checkpoint: STORED, texts: ['足球冠军比赛股票'], label: '财经' });
-  const strongest = explanation.words.toSorted((a, b) => b.logOddsEffect - a.logOddsEffect)[0];
-  expect(strongest).toMatchObject({ word: '股票', labelsWithout: ['体育'] });
+  const strongest = explanation.words.toSorted((a, b) => b.contribution - a.contribution)[0];
+  expect(strongest.word).toBe('股票');
   expect(formatExplanation(explanation, 1)).toMatch(/^Labels that apply: 体育.*\n财经 /);
 
   const model = await loadClassifier(STORED);

@@ -59,7 +59,7 @@ describe('a folder that transformers saved', () => {
     expect(reporter.warnings.join()).toMatch(/cannot be left out.*does not say which rows it was trained on/);
     expect(await refusal(evaluate({ checkpoint: NAMED }))).toMatch(/no rows of its own.*--data FILE/);
     const [{ words }] = await explain({ checkpoint: NAMED, texts: ['北京房价上涨'] });
-    expect(words.map(({ word, effect }) => effect !== 0 && word)).toEqual(['北京', '房价', '上涨']);
+    expect(words.map(({ word, contribution }) => contribution !== 0 && word)).toEqual(['北京', '房价', '上涨']);
     expect(await writeFeatures({ checkpoint: NAMED, data, out: join(folder, 'f.npy') })).toMatchObject({
       rows: 30,
       width: 8,

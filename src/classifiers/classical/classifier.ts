@@ -22,12 +22,14 @@ import { sparseProduct } from './sparse-graph.js';
 export interface Pipeline {
   featureKind: FeatureKind;
   estimator: Estimator;
+  maxCharacters?: number;
   warnOfLong?(texts: string[]): void;
 }
 
 export function pipelineOf(settings: FeatureSettings & { model: ClassicalSettings }, reporter: Reporter): Pipeline {
-  const warnOfLong = longTextWarner(settings.text.maxCharacters, reporter);
-  return { featureKind: featureKindOf(settings), estimator: estimatorOf(settings.model), warnOfLong };
+  const { maxCharacters } = settings.text;
+  const warnOfLong = longTextWarner(maxCharacters, reporter);
+  return { featureKind: featureKindOf(settings), estimator: estimatorOf(settings.model), maxCharacters, warnOfLong };
 }
 
 /** What fitting a pipeline gives. */
@@ -61,7 +63,8 @@ export async function marginsOfTexts(
 export class ClassicalClassifier implements Classifier {
   readonly weightCount: Classifier['weightCount'];
   readonly hidden: Classifier['hidden'];
-  readonly readWords: Classifier['readWords'];
+  readonly maxCharacters: Classifier['maxCharacters'];
+  readonly read: Classifier['read'];
 
   constructor(
     readonly task: Task,
@@ -71,7 +74,9 @@ export class ClassicalClassifier implements Classifier {
     const { features, weights } = this.parts;
     this.weightCount = pipeline.estimator.countWeights?.(weights);
     this.hidden = features.hidden;
-    this.readWords = features.readWords;
+    this.maxCharacters = pipeline.maxCharacters;
+    const { readWords } = features;
+    this.read = readWords && ((texts) => Promise.all(texts.map(async (text) => ({ words: await readWords(text) }))));
   }
 
   static async load(pipeline: Pipeline, files: Files, names = OWN_FILES): Promise<ClassicalClassifier> {

@@ -7,10 +7,9 @@ import type { HostTensor, Weights } from '../../support/arrays.js';
 import { chunks, countWeights, mapValues, withPrefix } from '../../support/arrays.js';
 import { taskOf } from '../../tasks/registry.js';
 import type { Task } from '../../tasks/task.js';
-import type { WordReading } from '../../text/words.js';
 import { MODEL, type Network, type Predictor } from '../../training/network/network.js';
 import { TABLE } from '../../training/network/table.js';
-import type { Bundle, Classifier } from '../classifier.js';
+import type { Bundle, Classifier, TextReading } from '../classifier.js';
 import { wordReader } from './word-reader.js';
 
 /** Bounds the vectors held in memory: about 30 MB for titles. */
@@ -23,7 +22,7 @@ export function modelTypesOf(weights: Weights): Record<string, ValueType> {
 /** A network with trained weights. */
 export class NetworkClassifier implements Classifier {
   readonly task: Task;
-  readonly readWords?: (text: string) => Promise<WordReading[]>;
+  readonly read: (texts: string[]) => Promise<TextReading[]>;
   private readonly predict: Predictor;
   private readonly findHidden: Predictor;
   /** Calls take turns, since they share buffers and the encoder's weights. */
@@ -44,7 +43,7 @@ export class NetworkClassifier implements Classifier {
     this.predict = network.predictor(store);
     this.findHidden = network.hiddenFinder(store);
     const read = wordReader(network, store, table);
-    this.readWords = read && ((text) => this.whileAlive(() => read(text)));
+    this.read = (texts) => this.whileAlive(() => read(texts));
   }
 
   static async create(network: Network, weights: Weights, engine: Pick<Engine, 'store'>): Promise<NetworkClassifier> {

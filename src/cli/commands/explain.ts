@@ -6,7 +6,7 @@ import { withReporter } from '../reporter.js';
 
 export const explainCommand = defineCommand({
   name: 'explain',
-  summary: 'Show what each word of a text does to its label',
+  summary: 'Show what each word of a text contributes to its label',
   words: { anyNumberOf: 'TEXT' },
   options: {
     checkpoint: checkpointOption,
