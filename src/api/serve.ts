@@ -1,7 +1,10 @@
 import type { LoadOptions } from '../runs/saved-model.js';
 import { checkAddress } from '../serving/address.js';
-import { startModelProcess } from '../serving/model-process.js';
-import { UserError, unlessAborted } from '../support/errors.js';
+import { startChild } from '../serving/child.js';
+import type { ModelInfo, RequestRecord } from '../serving/model-info.js';
+import type { ModelCalls } from '../serving/model-process-main.js';
+import { Supervisor } from '../serving/supervisor.js';
+import { errorMessage, UserError, unlessAborted } from '../support/errors.js';
 import { pluginFiles } from '../support/plugins.js';
 import { silentReporter } from '../support/reporter.js';
 
@@ -21,7 +24,13 @@ export interface ServeOptions extends LoadOptions {
 
 export interface Server {
   url: string;
-  /** Resolves once the server has closed. It rejects if the model's process ended, which closes the server too. */
+  /** The model that takes new requests, as `GET /model` describes it. */
+  readonly model: ModelInfo;
+  /** Loads `checkpoint` again, and resolves once that model takes the requests. If it rejects, the old one stays. */
+  reload(): Promise<ModelInfo>;
+  /** Calls `listener` with each line of the request log. */
+  onRequest(listener: (record: RequestRecord) => void): void;
+  /** Resolves once the server has closed. It rejects if the model cannot be kept running, which closes the server too. */
   closed: Promise<void>;
   /** Takes no more requests, answers the accepted ones and frees the model. Returns `closed`. */
   close(): Promise<void>;
@@ -54,25 +63,40 @@ export async function serve(options: ServeOptions): Promise<Server> {
   const address = await checkAddress({ host, port });
 
   reporter.info('Loading the model.');
-  const plugins = pluginFiles('serve');
-  const model = startModelProcess(reporter);
+  const source = { checkpoint, set, plugins: pluginFiles('serve') };
+  const cwd = process.cwd(); // Relative paths keep their meaning if the program changes its folder before a reload.
+  const startProcess = () => startChild<ModelCalls>('serving/model-process-main.js', reporter, { cwd });
+  const models = new Supervisor(source, startProcess, reporter);
+  const logs: ((record: RequestRecord) => void)[] = [];
+  function onRequest(record: RequestRecord): void {
+    try {
+      for (const log of logs) log(record);
+    } catch (error) {
+      reporter.warn(`A listener of requests failed: ${errorMessage(error)}`);
+    }
+  }
   try {
-    const loading = Promise.all([model.load({ checkpoint, set, plugins }), import('../serving/server.js')]);
-    const [labels, { listen }] = await unlessAborted(loading, signal);
-    const listener = await listen({ ...model, labels }, { ...address, token, maxQueue, reporter });
+    const loading = Promise.all([models.start(), import('../serving/server.js')]);
+    const [, { listen }] = await unlessAborted(loading, signal);
+    const listener = await listen(models, { ...address, token, maxQueue, reporter, onRequest });
     let stop = (): void => {};
     const stopped = new Promise<void>((resolve) => {
       stop = (): void => resolve();
     });
     if (signal?.aborted) stop();
     signal?.addEventListener('abort', stop);
-    const closed = Promise.race([stopped, model.ended]).then(async (failure) => {
+    const closed = Promise.race([stopped, models.failure]).then(async (failure) => {
       signal?.removeEventListener('abort', stop);
-      await listener.close().finally(model.stop);
+      await listener.close().finally(() => models.close());
       if (failure) throw failure;
     });
     return {
       url: listener.url,
+      get model(): ModelInfo {
+        return structuredClone(models.current.info);
+      },
+      reload: async () => structuredClone((await models.reload()).info),
+      onRequest: (log) => void logs.push(log),
       closed,
       close(): Promise<void> {
         stop();
@@ -80,7 +104,7 @@ export async function serve(options: ServeOptions): Promise<Server> {
       },
     };
   } catch (error) {
-    await model.stop();
+    await models.close();
     throw error;
   }
 }

@@ -1,85 +1,81 @@
-// The process that holds `serve`'s model. See model-process.ts.
-import { inspect } from 'node:util';
+// The process that holds one of `serve`'s models. See supervisor.ts.
+import { existsSync, rmSync } from 'node:fs';
 import type { Classifier } from '../classifiers/classifier.js';
-import { type Explanation, explainText, TooManyWordsError, wordsToExplain } from '../classifiers/explanation.js';
+import { type Explanation, explainText, wordsToExplain } from '../classifiers/explanation.js';
 import { type Prediction, predictTexts } from '../classifiers/prediction.js';
 import { withPlugins } from '../config/plugins.js';
 import { type LoadOptions, openSavedModel, segmenterOf } from '../runs/saved-model.js';
-import { errorMessage, UserError } from '../support/errors.js';
+import { UserError } from '../support/errors.js';
 import { onceEach } from '../support/once-each.js';
-import type { Reporter } from '../support/reporter.js';
 import type { Segmenter } from '../text/segmenter.js';
+import { answerCalls, parentReporter } from './child-calls.js';
+import { hashOf, writeCopy } from './model-copy.js';
+import type { ModelFacts } from './model-info.js';
+import { estimateTokens } from './queue.js';
+import { inSlices } from './sliced-explanations.js';
 
-export interface Failure {
-  kind: 'length' | 'mistake' | 'bug';
-  message: string;
-  stack: string;
+/** What it takes to open a model in another process. */
+export interface ModelSource {
+  checkpoint: string;
+  set: LoadOptions['set'];
+  plugins: string[];
 }
 
-export type Message =
-  | { result: unknown }
-  | { failure: Failure }
-  | { level: 'info' | 'warn'; text: string }
-  | { task: number; begin: Parameters<Reporter['task']> }
-  | { task: number; amount: number; note?: string }
-  | { task: number };
-
-export type Calls = typeof calls;
+export type ModelCalls = typeof calls;
 
 const SAMPLE = '这是一条用来预热模型的中文标题';
 /** Each size of batch is a graph to compile. */
 const WARM_UP_SIZES = [1, 2, 4, 8, 16, 32, 64];
 
-const send = (message: Message): void => void process.send?.(message, () => {});
-
-let tasks = 0;
 // A line for each batch with a long text in it would flood the log.
-const reporter = onceEach({
-  info: (text) => send({ level: 'info', text }),
-  warn: (text) => send({ level: 'warn', text }),
-  task(...begin) {
-    const task = tasks++;
-    send({ task, begin });
-    return { advance: (amount, note) => send({ task, amount, note }), finish: () => send({ task }) };
-  },
-});
+const reporter = onceEach(parentReporter);
 
 let classifier: Classifier;
 let segment: Segmenter;
+let maxTokens: number;
+/** By the number of their request. */
+const explanations = new Map<number, ReturnType<typeof inSlices>>();
 
 const calls = {
-  async load({
-    checkpoint,
-    set,
-    plugins,
-  }: {
-    checkpoint: string;
-    set: LoadOptions['set'];
-    plugins: string[];
-  }): Promise<string[]> {
-    const saved = await withPlugins(plugins, () => openSavedModel(checkpoint, { set, reporter }));
-    [classifier, segment] = [await saved.load(), await segmenterOf(saved)];
-    for (const size of WARM_UP_SIZES) await calls.predict(Array(size).fill(SAMPLE));
-    await calls.explain({ text: SAMPLE });
-    return classifier.task.labels;
+  /** Resolves once the model is warm. A first load writes the folder `copy`, and a restart must find the same `hash`. */
+  load({ checkpoint, set, plugins }: ModelSource, first: { copy: string; hash?: string }): Promise<ModelFacts> {
+    // The server removes the copy, unless it is killed.
+    process.on('exit', () => process.connected || (existsSync(first.copy) && rmSync(first.copy, { recursive: true })));
+    return withPlugins(plugins, async () => {
+      const saved = await openSavedModel(checkpoint, { set, reporter });
+      const hash = hashOf(saved.files);
+      if (first.hash === undefined) await writeCopy(first.copy, checkpoint, saved.files, reporter);
+      else if (hash !== first.hash) throw new UserError(`${checkpoint} now gives another model.`);
+      [classifier, segment] = [await saved.load(), await segmenterOf(saved)];
+      for (const size of WARM_UP_SIZES) await calls.predict(Array(size).fill(SAMPLE));
+      await explainText(classifier, SAMPLE, segment(SAMPLE));
+      const { labels, type, thresholds, state } = classifier.task;
+      maxTokens = saved.config.encoder.maxTokens;
+      return { labels, hash, task: type, thresholds, levelSeparator: state.levelSeparator, maxTokens };
+    });
   },
   predict(texts: string[]): Promise<Prediction[]> {
     return predictTexts(classifier, texts);
   },
-  explain({ text, label }: { text: string; label?: string }): Promise<Explanation> {
+  /** Does a slice of a request's explanation, and gives null until that is whole. Those not `wanted` are dropped. */
+  async explain(
+    { id, text, label }: { id: number; text: string; label?: string },
+    wanted: number[],
+  ): Promise<Explanation | null> {
+    for (const other of explanations.keys()) if (!wanted.includes(other)) explanations.delete(other);
     const name = `The text that begins "${[...text.trim()].slice(0, 10).join('')}"`;
-    return explainText(classifier, text, wordsToExplain(text, name, segment), label);
+    const advance =
+      explanations.get(id) ??
+      inSlices(
+        classifier,
+        (part) => estimateTokens(part, maxTokens),
+        async (sliced) => explainText(sliced, text, wordsToExplain(text, name, segment), label),
+      );
+    explanations.delete(id);
+    const explanation = await advance();
+    if (!explanation) explanations.set(id, advance);
+    return explanation;
   },
 };
 
-// A terminal or a service manager signals the whole group, and the server still has requests to answer.
-for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
-process.on('disconnect', () => process.exit());
-process.on('message', async ({ name, words }: { name: keyof Calls; words: [never] }) => {
-  try {
-    send({ result: await calls[name](...words) });
-  } catch (error) {
-    const kind = error instanceof TooManyWordsError ? 'length' : error instanceof UserError ? 'mistake' : 'bug';
-    send({ failure: { kind, message: errorMessage(error), stack: inspect(error) } });
-  }
-});
+answerCalls(calls);

@@ -1,8 +1,6 @@
 import type { FastifyError, FastifySchemaValidationError } from 'fastify';
 import { TooManyWordsError } from '../classifiers/explanation.js';
 import { errorMessage, UserError } from '../support/errors.js';
-import { QueueFullError } from './queue.js';
-import { LIMITS } from './schemas.js';
 
 const EXAMPLE = 'send {"texts": ["一条新闻"]}';
 
@@ -16,7 +14,10 @@ export class Refusal extends Error {
   }
 }
 
+/** The model cannot answer, and is not being started again for this caller. */
 export class ModelEndedError extends Error {}
+
+export class ProcessEndedError extends ModelEndedError {}
 
 /** Strict, since GBK read as UTF-8 would get a confident label for nonsense. */
 export function parseBody(bytes: Uint8Array): unknown {
@@ -29,7 +30,13 @@ export function parseBody(bytes: Uint8Array): unknown {
   }
 }
 
-export function refuseBody([{ keyword, instancePath, params, message }]: FastifySchemaValidationError[]): Refusal {
+export function refuseBody([error]: FastifySchemaValidationError[], part: string): Refusal {
+  const { keyword, instancePath, params, message } = error;
+  if (part === 'querystring') {
+    const place = instancePath.slice(1) || 'The query';
+    const problem = keyword === 'additionalProperties' ? `has the unknown key "${params.additionalProperty}"` : message;
+    return new Refusal(400, `${place} ${problem}; send the file's bytes to an address such as /label?type=xlsx.`);
+  }
   const place = instancePath.slice(1).replace(/\/(\d+)/, '[$1]') || 'The body';
   switch (keyword) {
     case 'maxItems':
@@ -47,13 +54,12 @@ export function refuseBody([{ keyword, instancePath, params, message }]: Fastify
 }
 
 /** What to tell the client, unless the error is a bug. */
-export function refusalOf(error: Error & Partial<FastifyError>): Refusal | undefined {
+export function refusalOf(error: Error & Partial<FastifyError>, bodyLimit: number): Refusal | undefined {
   if (error instanceof Refusal) return error;
-  if (error instanceof QueueFullError) return new Refusal(429, 'Too many texts are waiting; try again shortly.');
-  if (error instanceof ModelEndedError) return new Refusal(503, 'The model has ended, and the server is stopping.');
+  if (error instanceof ModelEndedError) return new Refusal(503, error.message);
   if (error instanceof UserError) return new Refusal(error instanceof TooManyWordsError ? 413 : 400, error.message);
   const { statusCode = 500 } = error;
-  if (statusCode === 413) return new Refusal(413, `The body is over ${LIMITS.bodyBytes} bytes; split the request.`);
+  if (statusCode === 413) return new Refusal(413, `The body is over ${bodyLimit} bytes; split the request.`);
   if (statusCode === 415) return new Refusal(415, 'Send JSON, with the header "Content-Type: application/json".');
   return statusCode < 500 ? new Refusal(statusCode, error.message) : undefined;
 }

@@ -1,7 +1,5 @@
 import type { FastifySchema } from 'fastify';
-import { MAX_EXPLAINED_WORDS } from '../classifiers/explanation.js';
-
-export const LIMITS = { bodyBytes: 1_000_000, predictedTexts: 1000, explainedTexts: 10, textCharacters: 10_000 };
+import { LIMITS } from './limits.js';
 
 function record(description: string, required: Record<string, object>, optional: Record<string, object> = {}): object {
   return { type: 'object', description, required: Object.keys(required), properties: { ...required, ...optional } };
@@ -36,27 +34,21 @@ const ofSomeModels = {
   ),
 };
 
-const word = record(
-  'A word or a punctuation mark.',
-  {
-    word: text('As in the text.'),
-    start: whole('Where it begins, in UTF-16 units.'),
-    end: whole('Just past its end.'),
-    tag: text("jieba's part of speech."),
-    weight: orNull(figure('Its ITF-IDF weight, if the model weighs words.')),
-    attention: orNull(figure('Its share of the attention, if the model has any.')),
-    effect: figure('The probability of the explained label, less its probability without this word.'),
-    logOddsEffect: figure('The same difference in log-odds.'),
-    labelWithout: text('The likeliest label without this word.'),
-  },
-  {
-    labelsWithout: {
-      ...list({ type: 'string' }),
-      description: 'From a multi-label model: `labels` without this word.',
-    },
-  },
-);
-const explanation = { ...prediction, explained: text('The label that the effects are on.'), words: list(word) };
+const word = record('A word or a punctuation mark.', {
+  word: text('As in the text.'),
+  start: whole('Where it begins, in UTF-16 units.'),
+  end: whole('Just past its end.'),
+  tag: text("jieba's part of speech."),
+  weight: orNull(figure('Its ITF-IDF weight, if the model weighs words.')),
+  attention: orNull(figure('Its share of the attention, if the model has any.')),
+  contribution: figure("Its share of the explained label's probability. Negative if it speaks against that label."),
+});
+const explanation = {
+  ...prediction,
+  explained: text('The label that the contributions are to.'),
+  baseline: figure("That label's probability for an empty text. The contributions take it to that for this one."),
+  words: list(word),
+};
 
 const failures = {
   400: failure('The body is not as described.'),
@@ -65,7 +57,7 @@ const failures = {
   415: failure('The Content-Type is not application/json.'),
   429: failure('The queue is full. Retry-After gives the seconds to wait.'),
   500: failure('The model failed on this request.'),
-  503: failure('The server is stopping.'),
+  503: failure("The server is stopping, or the model's process ended and the request could not be run again."),
 };
 
 export const predictSchema: FastifySchema = {
@@ -91,7 +83,7 @@ export const predictSchema: FastifySchema = {
 
 export const explainSchema: FastifySchema = {
   operationId: 'explain',
-  summary: `Show what each word does to the label, for texts of at most ${MAX_EXPLAINED_WORDS} words`,
+  summary: 'Show what each word contributes to the label',
   body: request(LIMITS.explainedTexts, { label: text('The label to explain. Left out: the likeliest.') }),
   response: {
     200: record('One for each text, in order.', {
@@ -101,12 +93,74 @@ export const explainSchema: FastifySchema = {
   },
 };
 
+export const labelSchema: FastifySchema = {
+  operationId: 'label',
+  summary: `Label the rows of a file of at most ${LIMITS.fileBytes} bytes and ${LIMITS.fileRows} rows, sent as the body`,
+  querystring: {
+    ...record(
+      'How to read it.',
+      { type: { ...text('The ending of its name, such as `xlsx` or `csv`.'), pattern: '^[a-z0-9]{1,10}$' } },
+      {
+        column: text('The name of the column of texts, or its number from 1.'),
+        sheet: text('The name of the sheet, or its number from 1.'),
+        threshold: text('As for /predict.'),
+      },
+    ),
+    additionalProperties: false,
+  },
+  response: {
+    200: {
+      description:
+        'Lines of JSON: `{ rows, column, warnings }`, then `{ done }` as rows are labelled, and last ' +
+        '`{ type, labelled, abstained, blank, file }` with the file in Base64, or `{ error }`.',
+      content: { 'application/x-ndjson': { schema: { type: 'string' } } },
+    },
+    400: failure('The file cannot be read, or has too many rows or characters.'),
+    401: failures[401],
+    413: failure('The file is too large.'),
+    429: failure(`${LIMITS.filesAtOnce} other files are being labelled.`),
+    503: failures[503],
+  },
+};
+
+export const modelSchema: FastifySchema = {
+  operationId: 'model',
+  summary: 'Describe the model that takes new requests',
+  response: {
+    200: record(
+      'The model.',
+      {
+        labels: list({ type: 'string' }),
+        hash: text('The SHA-256 of its files. Its answers carry it in the header Acbilstm-Model.'),
+        version: text('The release of acbilstm that runs it.'),
+        loadedAt: text('In ISO 8601.'),
+        task: { type: 'string', enum: ['single-label', 'multi-label'] },
+        maxTokens: whole('The most that its encoder reads of a text.'),
+      },
+      {
+        thresholds: list(figure('For a multi-label model: the probability from which that label applies.')),
+        levelSeparator: text('For a hierarchy: what stands between the levels of a label.'),
+      },
+    ),
+    401: failures[401],
+  },
+};
+
+export const metricsSchema: FastifySchema = {
+  operationId: 'metrics',
+  summary: 'Give metrics for Prometheus',
+  response: {
+    200: { description: "Prometheus's text format.", content: { 'text/plain': { schema: { type: 'string' } } } },
+    401: failures[401],
+  },
+};
+
 export const healthSchema: FastifySchema = {
   operationId: 'health',
   summary: 'Tell that the server is up, even while the model is busy',
   security: [],
   response: {
     200: record('It takes requests.', { status: text('Always `ok`.'), waiting: whole('Texts not yet answered.') }),
-    503: failures[503],
+    503: failure('The server is stopping.'),
   },
 };

@@ -19,10 +19,10 @@ import {
   exportModel,
   loadClassifier,
   report,
+  serve,
   train,
 } from '../../src/index.js';
 import { openSavedModel } from '../../src/runs/saved-model.js';
-import { listen } from '../../src/serving/server.js';
 import { silentReporter } from '../../src/support/reporter.js';
 import { fixture, scratchFolder } from '../support/helpers.js';
 import {
@@ -148,9 +148,8 @@ it('files, explanations and the server give all the labels', async () => {
   expect(strongest.word).toBe('股票');
   expect(formatExplanation(explanation, 1)).toMatch(/^Labels that apply: 体育.*\n财经 /);
 
-  const model = await loadClassifier(STORED);
-  const server = await listen(model, { host: '127.0.0.1', port: 0, maxQueue: 10, reporter: silentReporter });
-  onTestFinished(() => server.close().then(model.dispose));
+  const server = await serve({ checkpoint: STORED, port: 0 });
+  onTestFinished(server.close);
   const post = async (body) => {
     const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };
     return (await (await fetch(`${server.url}/predict`, request)).json()).predictions;

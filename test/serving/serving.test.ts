@@ -1,135 +1,14 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { connect } from 'node:net';
-import { setImmediate } from 'node:timers/promises';
-import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { serve } from '../../src/api/serve.js';
-import { TooManyWordsError } from '../../src/classifiers/explanation.js';
 import { predictionJson } from '../../src/cli/predictions.js';
 import { exposureWarning, urlOf } from '../../src/serving/address.js';
-import { BATCH_TEXTS, BatchQueue } from '../../src/serving/queue.js';
-import { listen } from '../../src/serving/server.js';
 import { UserError } from '../../src/support/errors.js';
 import { onceEach } from '../../src/support/once-each.js';
 import { fixture, recordingReporter } from '../support/helpers.js';
 import { startCli } from '../support/processes.js';
-
-const never = new AbortController().signal;
-const JSON_TYPE = { 'content-type': 'application/json' };
-const GUESS = { label: '体育', probabilities: { 教育: 0.1, 体育: 0.6, 财经: 0.3 } };
-const until = (check) => vi.waitFor(check, { interval: 2, timeout: 20_000 });
-
-async function post(url, body, { headers = {}, signal = undefined } = {}) {
-  const raw = typeof body === 'string' || body instanceof Uint8Array ? body : JSON.stringify(body);
-  const response = await fetch(url, { method: 'POST', body: raw, headers: { ...JSON_TYPE, ...headers }, signal });
-  return { status: response.status, headers: Object.fromEntries(response.headers), ...(await response.json()) };
-}
-
-/** A server on a model that echoes its texts, fails on "bad", and holds "slow" until it is released. */
-async function echoServer(options = {}) {
-  const batches = [];
-  let release: () => void;
-  const released = new Promise((resolve) => {
-    release = resolve;
-  });
-  const model = {
-    labels: ['体育'],
-    async predict(texts) {
-      batches.push(texts);
-      if (texts.includes('slow')) await released;
-      if (texts.includes('bad')) throw new Error('a secret path');
-      return texts.map((text) => ({ text: text === 'huge' ? 'x'.repeat(12e6) : text, ...GUESS }));
-    },
-    async explain(text, label) {
-      if (text === 'long') throw new TooManyWordsError('Too long.');
-      return { text, explained: label };
-    },
-  };
-  const reporter = recordingReporter();
-  const { url, close } = await listen(model, { host: '127.0.0.1', port: 0, maxQueue: 2000, reporter, ...options });
-  onTestFinished(() => {
-    release();
-    return close();
-  });
-  const predict = (texts, more = {}) => post(`${url}/predict`, { texts }, more);
-  const get = async (path) => (await fetch(url + path)).json();
-  const waitsFor = (waiting) => until(async () => expect(await get('/health')).toEqual({ status: 'ok', waiting }));
-  /** Resolves once the model is busy. */
-  const occupy = async () => {
-    const slow = predict(['slow']);
-    await waitsFor(1);
-    return { slow };
-  };
-  const open = async () => {
-    const socket = connect(new URL(url).port, '127.0.0.1').on('error', () => {});
-    await once(socket, 'connect');
-    return socket.resume();
-  };
-  return { url, close, batches, release, reporter, predict, get, waitsFor, occupy, open };
-}
-
-describe('the queue', () => {
-  test('gives every request its own results, whatever fails or leaves beside it', () => {
-    const request = fc.record({
-      size: fc.oneof(fc.nat(3), fc.nat(300)),
-      kind: fc.nat(1),
-      fate: fc.constantFrom('stays', 'stays', 'fails', 'leaves'),
-      pauses: fc.boolean(),
-    });
-    const property = fc.asyncProperty(fc.array(request, { maxLength: 12 }), async (requests) => {
-      const queue = new BatchQueue(1e9);
-      const seen = { running: 0, most: 0, places: 0 };
-      const works = [1, 40].map((cost) => ({
-        cost,
-        async run(texts) {
-          seen.most = Math.max(seen.most, ++seen.running);
-          seen.places = Math.max(seen.places, texts.length * cost);
-          await setImmediate();
-          seen.running--;
-          if (texts.includes('bad')) throw new Error('fails');
-          return texts.map((text) => `${cost} ${text}`);
-        },
-      }));
-      const [outcomes, expected] = [[], []];
-      for (const [id, { size, kind, fate, pauses }] of requests.entries()) {
-        const texts = Array.from({ length: size + 1 }, (_, at) =>
-          fate === 'fails' && at === size ? 'bad' : `${id}.${at}`,
-        );
-        const client = new AbortController();
-        outcomes.push(queue.submit(works[kind], texts, client.signal).catch(({ message }) => message));
-        expected.push(fate === 'stays' ? texts.map((text) => `${works[kind].cost} ${text}`) : fate);
-        if (fate === 'leaves') client.abort(new Error('leaves'));
-        if (pauses) await setImmediate();
-      }
-      expect(await Promise.all(outcomes)).toEqual(expected);
-      await queue.drained();
-      expect([queue.waiting, seen.most <= 1, seen.places <= BATCH_TEXTS]).toEqual([0, true, true]);
-    });
-    return fc.assert(property, { seed: 1, numRuns: 40 });
-  });
-
-  test('lets a small request pass a large one', async () => {
-    const [queue, order] = [new BatchQueue(2000), []];
-    const work = { cost: 1, run: async (texts) => texts };
-    const submit = (count) => queue.submit(work, Array(count).fill(''), never).then(() => order.push(count));
-    await Promise.all([submit(1000), submit(1)]);
-    expect(order).toEqual([1, 1000]);
-  });
-
-  test('merges callers that come back at once into one batch', async () => {
-    vi.useFakeTimers();
-    onTestFinished(() => void vi.useRealTimers());
-    const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-    const [queue, sizes] = [new BatchQueue(2000), []];
-    const work = { cost: 1, run: (texts) => sleep(200).then(() => sizes.push(texts.length) && texts) };
-    const caller = async () => {
-      while (sizes.length < 3) await queue.submit(work, [''], never).then(() => sleep(2));
-    };
-    await Promise.all([...Array.from({ length: 8 }, caller), vi.runAllTimersAsync()]);
-    expect(sizes).toEqual([1, 8, 8]);
-  });
-});
+import { echoServer, GUESS, JSON_TYPE, post } from './support.js';
 
 describe('the server', () => {
   test('answers /health while busy, batches what waits, and fails a bad request alone', async () => {
@@ -207,6 +86,7 @@ describe('the server', () => {
       ['/explain', { texts: Array(11).fill('') }, 413, 'more than 10 texts'],
       ['/explain', { texts: ['long'] }, 413, 'Too long.'],
       ['/explain', { texts: ['一'], label: '体育类' }, 400, 'did you mean "体育"'],
+      ['/label?type=csv', ' '.repeat(20_000_001), 413, 'over 20000000 bytes'],
       ['/classify', { texts: [] }, 404, 'this server has POST /predict'],
     ];
     for (const [path, body, status, words, headers] of cases) {
@@ -232,8 +112,17 @@ describe('the server', () => {
       expect([await send({}), await send({ authorization: 'Bearer s3cre' })]).toMatchObject([refused, refused]);
       expect((await send({ authorization: 'Bearer s3cret' })).status).toBe(200);
     }
+    const statuses = (headers) =>
+      Promise.all(
+        [['/model'], ['/metrics'], ['/label?type=csv', 'POST']].map(
+          async ([path, method]) => (await fetch(url + path, { method, headers })).status,
+        ),
+      );
+    expect(await statuses({})).toEqual([401, 401, 401]);
+    expect(await statuses({ authorization: 'Bearer s3cret' })).toEqual([200, 200, 400]);
     const { paths, security } = await get('/openapi.json');
-    expect([Object.keys(paths), security]).toEqual([['/health', '/predict', '/explain'], [{ token: [] }]]);
+    expect(Object.keys(paths).sort()).toEqual(['/explain', '/health', '/label', '/metrics', '/model', '/predict']);
+    expect(security).toEqual([{ token: [] }]);
     expect([paths['/health'].get.security, (await get('/health')).status]).toEqual([[], 'ok']);
     expect(paths['/predict'].post.requestBody.content['application/json'].schema.properties.texts.maxItems).toBe(1000);
   });
@@ -289,7 +178,7 @@ describe('serve', () => {
   test('the command answers as predict does, takes its token from the environment, and ends on SIGTERM', async () => {
     vi.stubEnv('ACBILSTM_TOKEN', 's3cret');
     onTestFinished(() => void vi.unstubAllEnvs());
-    const { child, ended } = startCli(['serve', '--checkpoint', checkpoint, '--port', '0', '--json']);
+    const { child, ended } = startCli(['serve', '--checkpoint', checkpoint, '--port', '0', '--json', '--quiet']);
     const { url } = JSON.parse((await once(child.stdout, 'data'))[0]);
     expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
     const saved = readFileSync(`${checkpoint}.jsonl`, 'utf8')
@@ -300,10 +189,12 @@ describe('serve', () => {
     expect((await post(`${url}/predict`, body)).status).toBe(401);
     expect((await post(`${url}/predict`, body, { headers })).predictions).toEqual(saved);
     expect((await post(`${url}/explain`, body, { headers })).explanations).toMatchObject(saved);
-    expect((await post(`${url}/explain`, { texts: ['足球，'.repeat(65)] }, { headers })).status).toBe(413);
+    const long = await post(`${url}/explain`, { texts: ['球，'.repeat(100)] }, { headers });
+    expect(long.explanations[0].words).toHaveLength(200);
     child.kill('SIGTERM');
     expect(await ended).toMatchObject({
       code: 0,
+      stdout: `${JSON.stringify({ url })}\n`,
       stderr: expect.stringMatching(/^Loading the model.\nStopping .*\n$/),
     });
   });

@@ -1,7 +1,17 @@
+import type { Server } from '../../api/serve.js';
 import { InterruptedError, UserError } from '../../support/errors.js';
-import { checkpointOption, defineCommand, jsonOption, pluginOption, setOption, textOption } from '../command.js';
+import {
+  checkpointOption,
+  defineCommand,
+  jsonOption,
+  pluginOption,
+  setOption,
+  switchOption,
+  textOption,
+} from '../command.js';
 import { ClosedPipeError, print, printMessage, toJson } from '../output.js';
 import { withReporter } from '../reporter.js';
+import { requestLog } from '../request-log.js';
 import { catchSignals } from '../signals.js';
 
 function wholeNumber(flag: string, text: string | undefined): number | undefined {
@@ -19,12 +29,13 @@ export const serveCommand = defineCommand({
     host: textOption('The address to listen on (default: 127.0.0.1, this machine only)'),
     token: textOption('Require this bearer token (default: $ACBILSTM_TOKEN, which other users cannot see)'),
     'max-queue': textOption('Answer 429 when this many texts are waiting (default: 2000)'),
+    quiet: switchOption('Write no line of JSON to stdout for each request'),
     set: setOption,
     plugin: pluginOption,
     json: jsonOption,
   },
   examples: ['--checkpoint checkpoints/quickstart --port 8000'],
-  async run({ checkpoint, host, token, set, json, ...flags }): Promise<number | undefined> {
+  async run({ checkpoint, host, token, quiet, set, json, ...flags }): Promise<number | undefined> {
     const port = wholeNumber('port', flags.port);
     const maxQueue = wholeNumber('max-queue', flags['max-queue']);
     const { serve } = await import('../../api/serve.js');
@@ -33,17 +44,15 @@ export const serveCommand = defineCommand({
       const stop = catchSignals(() =>
         reporter.info('Stopping after the accepted requests. Ctrl-C again quits at once.'),
       );
+      const log = requestLog(process.stdout, reporter);
+      let starting: Promise<Server> | undefined;
+      // A signal during the first load may be for files that changed after they were read. `reload` reports its failure.
+      const reload = (): void => void starting?.then((server) => server.reload()).catch(() => {});
+      process.on('SIGHUP', reload);
       try {
-        const { url, closed } = await serve({
-          checkpoint,
-          host,
-          port,
-          token,
-          maxQueue,
-          set,
-          reporter,
-          signal: stop.signal,
-        });
+        starting = serve({ checkpoint, host, port, token, maxQueue, set, reporter, signal: stop.signal });
+        const { url, closed, onRequest } = await starting;
+        if (!quiet) onRequest(log.write);
         // A server outlives the reader of its address.
         await print(json ? toJson({ url }) : `Listening on ${url}`).catch((error) => {
           if (!(error instanceof ClosedPipeError)) reporter.warn(`Listening on ${url}, but stdout cannot be written.`);
@@ -57,6 +66,8 @@ export const serveCommand = defineCommand({
         return 1;
       } finally {
         stop.dispose();
+        process.off('SIGHUP', reload);
+        log.end();
       }
     });
   },

@@ -1,22 +1,20 @@
-import { fork } from 'node:child_process';
+// Work that holds its thread runs in a child process, since not every native addon is safe in a worker thread.
+import { type ForkOptions, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { TooManyWordsError } from '../classifiers/explanation.js';
 import { UserError } from '../support/errors.js';
 import type { Reporter, Task } from '../support/reporter.js';
-import type { Calls, Failure, Message } from './model-process-main.js';
-import { ModelEndedError } from './refusals.js';
-import type { ServedModel } from './server.js';
+import type { AnyCalls, Failure, Message } from './child-calls.js';
+import { ProcessEndedError } from './refusals.js';
 
-/**
- * A model in a process of its own. Every engine holds its thread for as long as a batch takes, and not every native
- * addon is safe in a worker thread.
- */
-interface ModelProcess extends Omit<ServedModel, 'labels'> {
-  /** Resolves to the labels, once the model is warm. */
-  load(...words: Parameters<Calls['load']>): Promise<string[]>;
+type ResultOf<Call> = Call extends (...words: never[]) => Promise<infer Result> ? Result : never;
+
+export interface Child<Calls extends AnyCalls> {
+  /** It takes one call at a time. */
+  call<Name extends keyof Calls>(name: Name, ...words: Parameters<Calls[Name]>): Promise<ResultOf<Calls[Name]>>;
   /** Resolves when the process has ended, to an error that says how. */
-  ended: Promise<Error>;
+  ended: Promise<ProcessEndedError>;
   stop(): Promise<void>;
 }
 
@@ -25,11 +23,14 @@ function errorOf({ kind, message, stack }: Failure): Error {
   return kind === 'length' ? new TooManyWordsError(message) : new UserError(message);
 }
 
-/** It takes one call at a time. */
-export function startModelProcess(reporter: Reporter): ModelProcess {
-  // Through the package's root, so that it is found from the sources too.
-  const program = fileURLToPath(new URL('../../dist/serving/model-process-main.js', import.meta.url));
-  const child = fork(program, { execArgv: [], stdio: ['ignore', 'ignore', 'inherit', 'ipc'] });
+/** `program` is a path under dist/, so that it is found from the sources too. It ends with `answerCalls`. */
+export function startChild<Calls extends AnyCalls>(
+  program: string,
+  reporter: Reporter,
+  options: ForkOptions,
+): Child<Calls> {
+  const path = fileURLToPath(new URL(`../../dist/${program}`, import.meta.url));
+  const child = fork(path, { execArgv: [], stdio: ['ignore', 'ignore', 'inherit', 'ipc'], ...options });
   const tasks = new Map<number, Task>();
   let caller: { resolve(result: never): void; reject(error: Error): void } | undefined;
   let ending: Error | undefined;
@@ -48,28 +49,24 @@ export function startModelProcess(reporter: Reporter): ModelProcess {
   const ended = once(child, 'exit')
     .then(([code, signal]) => {
       const hint = signal === 'SIGKILL' ? ', as it does when memory runs out' : '';
-      return new ModelEndedError(`The model's process ended with ${signal ?? `code ${code}`}${hint}.`);
+      return `ended with ${signal ?? `code ${code}`}${hint}`;
     })
-    .catch((error: Error) => error)
-    .then((error) => {
-      ending = error;
-      caller?.reject(error);
-      return error;
+    .catch((error: Error) => `could not start (${error.message})`)
+    .then((how) => {
+      ending = new ProcessEndedError(`The model's process ${how}.`);
+      for (const task of tasks.values()) task.finish();
+      caller?.reject(ending);
+      return ending;
     });
 
-  const call =
-    <Name extends keyof Calls>(name: Name) =>
-    (...words: Parameters<Calls[Name]>): Promise<Awaited<ReturnType<Calls[Name]>>> =>
+  return {
+    call: (name, ...words) =>
       new Promise((resolve, reject) => {
         if (ending) return reject(ending);
         caller = { resolve, reject };
-        child.send({ name, words }, () => {}); // It fails only if the process has ended, which `ended` reports.
-      });
-
-  return {
-    load: call('load'),
-    predict: call('predict'),
-    explain: (text, label) => call('explain')({ text, label }),
+        // It fails only if the process has ended, which `ended` reports.
+        if (child.connected) child.send({ name, words }, () => {});
+      }),
     ended,
     async stop(): Promise<void> {
       child.kill('SIGKILL'); // It has nothing to save, and ignores gentler signals.
