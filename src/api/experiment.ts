@@ -10,7 +10,7 @@ import { planVectorExperiment, scheduleVectorTrials, vectorWorkIn } from '../exp
 import { summariseVectors } from '../experiments/vectors/summary.js';
 import type { ExperimentResult } from '../reports/content.js';
 import type { VectorExperimentResult } from '../reports/vectors.js';
-import { writeExperimentReport, writeVectorReport } from '../reports/write.js';
+import { renderExperiment, renderVectors, writeReport } from '../reports/write.js';
 import { UserError } from '../support/errors.js';
 
 /** Runs an experiment on classifiers. A failed trial is listed in `unfinished`. */
@@ -25,7 +25,7 @@ export async function experiment(options: ExperimentOptions): Promise<Experiment
     schedule: scheduleTrials,
     async conclude(stored, reporter) {
       const { details, ...result } = await readExperimentReport(stored, reporter);
-      await writeExperimentReport({ ...result, details }, stored.folder);
+      await writeReport(await renderExperiment({ ...result, details }), stored.folder);
       return result;
     },
   });
@@ -41,7 +41,7 @@ export function compareVectors(options: ExperimentOptions): Promise<VectorExperi
     async conclude(stored) {
       const { folder, plan } = stored;
       const result = summariseVectors(stored);
-      await writeVectorReport(result, folder);
+      await writeReport(await renderVectors(result), folder);
       const failed = plan.variants.flatMap(({ runs }) => runs).find(({ error }) => error !== undefined);
       if (failed) throw new UserError(`${failed.name} failed: ${failed.error}`);
       await rm(vectorWorkIn(folder), { recursive: true, force: true });

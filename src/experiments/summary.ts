@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { ExperimentResult, VariantResult } from '../reports/content.js';
+import type { Difference, ExperimentResult, VariantResult } from '../reports/content.js';
 import { metricsOfRows } from '../reports/groups.js';
 import { groupBy } from '../support/collections.js';
 import {
@@ -126,7 +126,18 @@ function differenceBetween(row: Summarised, other: Summarised, metric: Metric): 
   return differenceOf(ours, theirs, metric);
 }
 
-/** Names the group's winner on dev, and tests each row against the baseline. */
+/** A comparison with the baseline is one of the table's, and keeps its adjusted p. Any other is the only one of its kind. */
+function leadOver(winner: Summarised, second: Summarised, metric: Metric): Difference | null {
+  if (second.result.isBaseline) return winner.result.versusBaseline;
+  if (winner.result.isBaseline) {
+    const behind = second.result.versusBaseline;
+    return behind && { ...behind, mean: 0 - behind.mean, interval: [0 - behind.interval[1], 0 - behind.interval[0]] };
+  }
+  const difference = differenceBetween(winner, second, metric);
+  return difference ? { ...difference, adjustedP: difference.p } : null;
+}
+
+/** Names the group's winner on dev, tests each row against the baseline, and the winner against the runner-up. */
 function compare(rows: Summarised[], plan: ClassifierPlan): void {
   const { metric } = metricsOfRows(
     rows.map(({ result }) => result),
@@ -134,8 +145,10 @@ function compare(rows: Summarised[], plan: ClassifierPlan): void {
   );
   const contenders = rows.some(({ isComplete }) => isComplete) ? rows.filter(({ isComplete }) => isComplete) : rows;
   // Equal means can differ in their last bit, and the loss should decide between them.
-  const [winner] = contenders
-    .flatMap(({ result }) => (result.dev ? [{ result, score: result.dev[metric].mean, loss: result.dev.loss }] : []))
+  const [winner, second] = contenders
+    .flatMap((row) =>
+      row.result.dev ? [{ ...row, score: row.result.dev[metric].mean, loss: row.result.dev.loss }] : [],
+    )
     .sort((a, b) => (Math.abs(a.score - b.score) > 1e-12 ? b.score - a.score : a.loss - b.loss));
   if (winner) winner.result.isWinner = true;
 
@@ -148,6 +161,7 @@ function compare(rows: Summarised[], plan: ClassifierPlan): void {
   for (const [index, { result, difference }] of tested.entries()) {
     result.versusBaseline = { ...difference, adjustedP: adjusted[index] };
   }
+  if (second) winner.result.runnerUp = { name: second.result.name, difference: leadOver(winner, second, metric) };
 }
 
 export function summarise(stored: StoredClassifiers): { summary: ExperimentResult; rows: Summarised[] } {

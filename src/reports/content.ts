@@ -59,6 +59,11 @@ export interface VariantResult {
   isBaseline: boolean;
   /** In the experiment's `metric`. Null for the baseline, and where there is none to compare with. */
   versusBaseline: Difference | null;
+  /**
+   * Only of a winner that has a rival: the second best on dev, and the winner's score minus its. The p is adjusted only if
+   * one of the two is the baseline. The difference is null if they were scored on other rows.
+   */
+  runnerUp?: { name: string; difference: Difference | null };
 }
 
 export interface ExperimentResult {

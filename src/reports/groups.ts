@@ -2,6 +2,7 @@ import { groupBy } from '../support/collections.js';
 import type { Metric } from '../tasks/evaluation/comparison.js';
 import type { ExperimentReport, VariantDetails, VariantResult } from './content.js';
 import { whole } from './format.js';
+import type { Say } from './language.js';
 
 export type Variant = VariantResult & { details: VariantDetails };
 
@@ -41,6 +42,13 @@ export const namesOf = (variants: Variant[]): string[] => variants.map(({ name }
 
 export const hasRole = ({ isWinner, isBaseline }: Variant): boolean => isWinner || isBaseline;
 
+/** Whether a variant that lacks some of its runs has a better dev score than the winner. */
+export function isOutdone({ variants, metric }: Group): boolean {
+  const devScore = ({ dev }: Variant): number => dev?.[metric].mean ?? 0;
+  const winner = variants.find(({ isWinner }) => isWinner);
+  return winner !== undefined && variants.some((variant) => devScore(variant) > devScore(winner) + 1e-9);
+}
+
 /** The winner, the baseline, then the others by their dev score: never by test. */
 export function ranked({ variants, metric }: Group): Variant[] {
   const priority = ({ isWinner, isBaseline, dev }: Variant): number =>
@@ -49,12 +57,18 @@ export function ranked({ variants, metric }: Group): Variant[] {
 }
 
 /** The first `limit` of `ranked`, in the file's order, and a sentence that says so if any are left out. */
-export function leading(group: Group, limit: number): { shown: Variant[]; note: string } {
+export function leading(group: Group, limit: number, say: Say): { shown: Variant[]; note: string } {
   const { variants } = group;
   const kept = new Set(ranked(group).slice(0, limit));
-  const which = variants.some(({ dev }) => dev) ? 'the best on dev' : 'the first';
-  const baseline = variants.some(({ isBaseline }) => isBaseline) ? ', and the baseline' : '';
-  const note =
-    variants.length > limit ? `Showing ${limit} of ${whole(variants.length)} variants: ${which}${baseline}.` : '';
+  const which = variants.some(({ dev }) => dev)
+    ? say('the best on dev', '验证集得分最高者')
+    : say('the first', '排在前面的');
+  const baseline = variants.some(({ isBaseline }) => isBaseline) ? say(', and the baseline', '及基线') : '';
+  const all = whole(variants.length);
+  const sentence = say(
+    `Showing ${limit} of ${all} variants: ${which}${baseline}.`,
+    `共 ${all} 个方案，只显示 ${limit} 个：${which}${baseline}。`,
+  );
+  const note = variants.length > limit ? sentence : '';
   return { shown: variants.filter((variant) => kept.has(variant)), note };
 }

@@ -1,6 +1,7 @@
-// The results of an experiment on word vectors, and their tables and page.
-import { counted, percent, seconds } from './format.js';
-import { caption, html, page, table } from './page/html.js';
+// The results of an experiment on word vectors, and their tables.
+import type { Finding } from './findings.js';
+import { percent, seconds, shortened } from './format.js';
+import { english, paragraph, type Say } from './language.js';
 import { type Column, type Section, type Table, tableOf } from './tables.js';
 
 export interface VectorMeasure {
@@ -37,7 +38,14 @@ export interface VectorExperimentResult {
   unfinished: number;
 }
 
-const MEASURE_NAMES = { recall: 'recall, %', similarity: 'similarity', spearman: 'ρ' };
+const MEASURE_NAMES: Record<VectorMeasure['name'], [string, string]> = {
+  recall: ['recall, %', '召回率（%）'],
+  similarity: ['similarity', '相似度'],
+  spearman: ['ρ', 'ρ'],
+};
+
+const headingOf = ({ benchmark, name }: VectorMeasure, say: Say): string =>
+  `${benchmark} ${say(...MEASURE_NAMES[name])}`;
 
 const shown = ({ name }: VectorMeasure, value: number): string =>
   name === 'recall' ? percent(value) : value.toFixed(3);
@@ -51,50 +59,71 @@ function differenceCell({ measures: [first] }: VectorRow): string {
   return first.difference === null ? '' : (first.difference < 0 ? '−' : '+') + shown(first, Math.abs(first.difference));
 }
 
-export function vectorTable(results: VectorRow[]): Table {
+export function vectorTable(results: VectorRow[], say = english): Table {
   const [first, ...others] = results[0].measures.map(
-    ({ benchmark, name }, index): Column<VectorRow> => [
-      `${benchmark} ${MEASURE_NAMES[name]}`,
-      ({ measures }) => scoreCell(measures[index]),
-    ],
+    (measure, index): Column<VectorRow> => [headingOf(measure, say), ({ measures }) => scoreCell(measures[index])],
   );
   return tableOf(results, [
-    ['Variant', ({ name }) => name],
-    ['Runs', ({ runs }) => String(runs)],
+    [say('Variant', '方案'), ({ name }) => name],
+    [say('Runs', '次数'), ({ runs }) => String(runs)],
     first,
     results.some(differenceCell) && ['Δ', differenceCell],
     ...others,
-    ['Seconds', (row) => seconds(row.seconds)],
+    [say('Seconds', '秒'), (row) => seconds(row.seconds)],
   ]);
 }
 
 /** Each benchmark's coverage, or its range over the rows. */
-export function coverageCaption(results: VectorRow[]): string {
+export function coverageCaption(results: VectorRow[], say = english): string {
   const parts = results[0].measures.map(({ benchmark }, index) => {
     const shares = results.map(({ measures }) => 100 * measures[index].coverage);
     const range = new Set([Math.min(...shares), Math.max(...shares)].map((share) => share.toFixed(1)));
-    return `${benchmark} ${[...range].join(' to ')}%`;
+    return `${benchmark} ${[...range].join(say(' to ', ' 至 '))}%`;
   });
-  return `Coverage: ${[...new Set(parts)].join(', ')}.`;
+  const list = [...new Set(parts)];
+  return say(`Coverage: ${list.join(', ')}.`, `覆盖率：${list.join('，')}。`);
 }
 
-export function vectorSections({ results, unfinished }: VectorExperimentResult): Section[] {
-  const left = unfinished > 0 ? ` Runs with no result yet: ${unfinished}.` : '';
-  if (results.length === 0) return [{ heading: null, caption: left.trim() }];
-  const scores = `Mean ± sd over seeds. Any Δ is the first score less the baseline's. ${coverageCaption(results)}${left}`;
+/** Nothing if no variant has a first score. */
+export function vectorFinding(results: VectorRow[], say: Say): Finding | undefined {
+  const scoreOf = ({ measures: [first] }: VectorRow): number | null => first.mean;
+  const [best] = results.filter((row) => scoreOf(row) !== null).sort((a, b) => Number(scoreOf(b)) - Number(scoreOf(a)));
+  if (!best) return undefined;
+  const [name, measure, score] = [
+    shortened(best.name, 160),
+    headingOf(best.measures[0], say),
+    scoreCell(best.measures[0]),
+  ];
+  return [
+    say(`“${name}” has the highest ${measure}: ${score}.`, `“${name}”的 ${measure} 最高，为 ${score}。`),
+    say('Word vectors are not tested for significance.', '词向量之间不做显著性检验。'),
+  ];
+}
+
+export function vectorSections({ results, unfinished }: VectorExperimentResult, say: Say): Section[] {
+  const left = unfinished > 0 && say(`Runs with no result yet: ${unfinished}.`, `还有 ${unfinished} 次运行没有结果。`);
+  const main = { key: ['results'], heading: null };
+  if (results.length === 0) return [{ ...main, caption: left || '' }];
+  const caption = paragraph(say, [
+    say(
+      "Mean ± sd over seeds. Any Δ is the first score less the baseline's.",
+      '各随机种子的均值 ± 标准差。Δ 是第一项得分与基线之差。',
+    ),
+    coverageCaption(results, say),
+    left,
+  ]);
   const neighbours = results[0].nearest.map(({ word }, index): Section => {
     const wordsOf = ({ nearest }: VectorRow): string[] => nearest[index].nearest.map((one) => one.word);
-    const rows = results.map((row) => [row.name, wordsOf(row).join(' ') || '(it has no vector)']);
-    const table = { columns: ['Variant', 'Words'], textColumns: 2, rows };
-    return { heading: `Nearest to ${word}`, caption: "From each row's first seed, the nearest first.", table };
+    const rows = results.map((row) => [
+      row.name,
+      wordsOf(row).join(' ') || say('(it has no vector)', '（没有词向量）'),
+    ]);
+    return {
+      key: ['nearest', word],
+      heading: say(`Nearest to ${word}`, `与“${word}”最近的词`),
+      caption: say("From each row's first seed, the nearest first.", '取自各方案的第一个随机种子，由近到远。'),
+      table: { columns: say(['Variant', 'Words'], ['方案', '词']), textColumns: 2, rows },
+    };
   });
-  return [{ heading: null, caption: scores, table: vectorTable(results) }, ...neighbours];
-}
-
-export function vectorPage(result: VectorExperimentResult): string {
-  const body = vectorSections(result).map(
-    (section) =>
-      html`<section><h2>${section.heading ?? 'Scores'}</h2>${section.table && table(section.table)}${caption(section.caption)}</section>\n`,
-  );
-  return page('experiment', result.name, `Word vectors: ${counted(result.results.length, 'variant')}.`, body);
+  return [{ ...main, caption, table: vectorTable(results, say) }, ...neighbours];
 }

@@ -77,7 +77,7 @@ test("in a run's own folder, a report replaces a report from anywhere, but not a
   expect(existsSync(join(out, 'report.html'))).toBe(false);
   await library.report({ folder: out, force: true });
   useCache();
-  expect((await library.report({ folder: out })).files).toHaveLength(4);
+  expect((await library.report({ folder: out })).files).toContain(join(out, 'results.csv'));
 });
 
 describe('the library refuses an unknown option', () => {

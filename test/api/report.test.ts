@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { expect, test } from 'vitest';
@@ -19,7 +19,12 @@ import {
   smallProject,
 } from '../support/runs.js';
 
-const FILES = ['report.html', 'results.md', 'results.csv', 'results.tex'];
+const filesWith = (...figures) => [
+  ...['report.html', 'results.md', 'results.csv', 'results.tex', 'report.zh.html', 'results.zh.md', 'results.zh.tex'],
+  ...['', '.zh'].flatMap((language) =>
+    figures.flatMap((name) => ['svg', 'pdf'].map((type) => `figures/${name}${language}.${type}`)),
+  ),
+];
 const textOf = (path) => readFileSync(path, 'utf8');
 
 test("a run's report gives its test scores, and the run still resumes and evaluates", async () => {
@@ -28,7 +33,10 @@ test("a run's report gives its test scores, and the run still resumes and evalua
   const { test: scores } = await project.train();
   const before = hashesOf(out);
   const { code, stdout } = await runCli(['report', out, '--json']);
-  expect([code, JSON.parse(stdout)]).toEqual([0, { files: FILES.map((name) => join(out, name)), isComplete: true }]);
+  expect([code, JSON.parse(stdout)]).toEqual([
+    0,
+    { files: filesWith('curves', 'confusion', 'classes').map((name) => join(out, name)), isComplete: true },
+  ]);
   expect(hashesOf(out)).toMatchObject(before);
 
   const rows = parse(textOf(join(out, 'results.csv')), { bom: true, columns: true, cast: true });
@@ -71,7 +79,7 @@ test('without its data a run still gets its curves, and is told what is missing'
   const reporter = recordingReporter();
   const out = join(project.folder, 'new/folder');
   const { files, isComplete } = await report({ folder: project.out, out, reporter });
-  expect([files, isComplete]).toEqual([FILES.map((name) => join(out, name)), false]);
+  expect([files, isComplete]).toEqual([filesWith('curves').map((name) => join(out, name)), false]);
   const [page, markdown, csv, latex] = files.map(textOf);
   expect(page.match(/(?<=<figure class=")\w+/g)).toEqual(['curves']);
   for (const text of [page, markdown, latex, ...reporter.warnings]) expect(text).toContain('data.tsv');
@@ -101,6 +109,11 @@ test('a wrong folder, a damaged log and a file in the way are refused with a cur
   expect(await refusal(report({ folder: project.folder }))).toContain('neither a run');
   expect(await refusal(report({ folder: join(folder, 'best') }))).toContain(`Did you mean ${folder}?`);
   expect(await refusal(report({ folder, out: data }))).toContain('Give --out a folder');
+  const out = join(project.folder, 'thesis');
+  mkdirSync(join(out, 'figures'), { recursive: true });
+  writeFileSync(join(out, 'figures/confusion.pdf'), 'my own');
+  expect(await refusal(report({ folder, out }))).toMatch(/confusion\.pdf already exists.*--force/);
+  expect(readdirSync(out)).toEqual(['figures']);
   mkdirSync(join(folder, 'results.csv'));
   writeFileSync(join(folder, 'results.csv/kept'), '');
   expect(await refusal(report({ folder }))).toMatch(/Cannot write .*results\.csv/);

@@ -5,6 +5,7 @@ import { stringify } from 'yaml';
 import { readStoredExperiment, resultFile, writeResult } from '../../src/experiments/folder.js';
 import * as local from '../../src/experiments/local.js';
 import { readExperimentReport } from '../../src/experiments/read.js';
+import { summarise } from '../../src/experiments/summary.js';
 import { evaluate, experiment, InterruptedError } from '../../src/index.js';
 import { recordingReporter } from '../support/helpers.js';
 import { runCli } from '../support/processes.js';
@@ -84,6 +85,36 @@ it('picks the winner on dev where test says otherwise', async () => {
     [true, false],
   ]);
 });
+
+it.each(['first', 'second', 'third'])(
+  'tests the winner against the runner-up on dev, with %s as the baseline',
+  async (baseline) => {
+    const outcome = (wrong) => ({
+      fingerprint: '',
+      support: [50, 50],
+      loss: 1,
+      mistakes: [...Array(wrong).keys()].map((row) => [row, 0, 1, 1]),
+    });
+    const wrongOnDevAndTest = { third: [9, 0], first: [1, 2], second: [2, 8] };
+    const entries = Object.entries(wrongOnDevAndTest);
+    const results = new Map(
+      entries.map(([id, [dev, test]]) => [
+        id,
+        { labels: ['a', 'b'], inputs: {}, dev: outcome(dev), test: outcome(test) },
+      ]),
+    );
+    const variants = entries.map(([name]) => ({ name, group: null, runs: [{ id: name }] }));
+    const { summary } = summarise({ folder: '', plan: { metric: 'accuracy', baseline, variants }, results });
+    const { name, difference } = summary.results[1].runnerUp;
+    // Six rows are mended and none broken. Holm's method doubles p only where it is the lesser of the baseline's two.
+    const adjusted = { first: 2 / 32, second: 1 / 32, third: 1 / 32 }[baseline];
+    expect([name, difference.mean, difference.p, difference.adjustedP]).toEqual([
+      'second',
+      ...[0.06, 1 / 32, adjusted].map((one) => expect.closeTo(one, 9)),
+    ]);
+    expect(difference.interval[0]).toBeGreaterThan(0);
+  },
+);
 
 it('reruns nothing when names, threads or paths change, and all when the data does', async () => {
   const { base, out, write, run } = project({ variants: { a: SVM, twin: SVM } });

@@ -1,9 +1,12 @@
 import { parseHTML } from 'linkedom';
 import { expect, test, vi } from 'vitest';
+import { labelledWith } from '../../src/data/labels.js';
 import { findGrids } from '../../src/reports/grids.js';
-import { experimentPage } from '../../src/reports/page/experiment.js';
-import { runPage } from '../../src/reports/page/run.js';
+import { chinese, english } from '../../src/reports/language.js';
+import * as experiments from '../../src/reports/page/experiment.js';
+import * as runs from '../../src/reports/page/run.js';
 import { printable } from '../../src/support/printable.js';
+import { taskOf } from '../../src/tasks/registry.js';
 import {
   AWKWARD,
   awkwardExperiment,
@@ -16,8 +19,13 @@ import {
   withSettings,
 } from './samples.js';
 
+const experimentPage = (report, say = english) => experiments.experimentPage(report, say).markup;
+const runPage = (report, say = english) => runs.runPage(report, say).markup;
+
+/** As a wide screen shows it. */
 function read(markup) {
   const { document } = parseHTML(markup);
+  for (const copy of document.querySelectorAll('.narrow')) copy.remove();
   const all = (selector) => [...document.querySelectorAll(selector)];
   return { all, texts: (selector) => all(selector).map((one) => one.textContent) };
 }
@@ -55,7 +63,7 @@ test('one key, random draws, or a rate for each model make no grid', () => {
 test("the heat map puts each variant's dev score at its settings", () => {
   const report = sampleExperiment(['plain', ...gridOf({ rate: [10, 2], units: [8, 16, 4] }).slice(1)]);
   const { all, texts } = read(experimentPage(report));
-  const placed = all('.grid svg')[0].querySelectorAll('text');
+  const placed = all('.grid svg text[transform]');
   const at = (text) => {
     const element = [...placed].find((one) => one.textContent === String(text));
     return element
@@ -97,14 +105,14 @@ test('awkward names stay text, in tables and in figures', () => {
   for (const place of ['.results td', '.forest text', '.confusion text', '.classes text', '.mistakes td', 'aside td']) {
     expect(texts(place)).toEqual(expect.arrayContaining(AWKWARD.map(printable)));
   }
-  expect([texts('h1'), texts('h2'), all('.grid').length]).toEqual([[AWKWARD[8]], [AWKWARD[0]], 1]);
+  expect([texts('h1'), texts('#group-1 h2'), all('.grid').length]).toEqual([[AWKWARD[8]], [AWKWARD[0]], 1]);
 });
 
 test('a thousand variants and 200 classes make a small page that says what it leaves out', () => {
   const report = sampleExperiment(gridOf({ a: range(40), b: range(25) }), { labels: longLabels(200) });
   const markup = experimentPage(report);
   const { texts } = read(markup);
-  expect(Buffer.byteLength(markup)).toBeLessThan(600_000);
+  expect(Buffer.byteLength(markup)).toBeLessThan(1_000_000);
   expect(
     texts('.caption')
       .join(' ')
@@ -146,4 +154,90 @@ test.each([
   ).toEqual(figures);
   expect(markup).not.toMatch(/NaN|undefined|Infinity|>null/);
   expect(warn).not.toHaveBeenCalled();
+});
+
+test.each([
+  [
+    'a significant lead',
+    0.02,
+    0.01,
+    /leads the baseline “base” by 2.00 points: significant .*adjusted p = 0.010/,
+    /领先基线“base” 2.00 个百分点，差异显著/,
+  ],
+  [
+    'a lead that only the unadjusted p finds',
+    0.02,
+    0.06,
+    /by 2.00 points: not significant/,
+    /2.00 个百分点，差异不显著/,
+  ],
+  [
+    'a winner that is behind on test',
+    -0.02,
+    0.0001,
+    /trails the baseline “base” by 2.00 points: significant .*p < 0.001/,
+    /落后基线/,
+  ],
+])('the page opens with its finding: %s', (_, mean, adjustedP, inEnglish, inChinese) => {
+  const report = sampleExperiment(['base', 'best', 'second']);
+  const difference = { mean, interval: [mean - 0.01, mean + 0.01], p: adjustedP / 2, adjustedP, test: 'bootstrap' };
+  const runnerUp = { name: 'second', difference: { ...difference, mean: 0, p: 1, adjustedP: 1 } };
+  for (const result of report.results) Object.assign(result, { isWinner: false, runnerUp: undefined });
+  Object.assign(report.results[1], { isWinner: true, versusBaseline: difference, runnerUp });
+  const [first, second] = [english, chinese].map(
+    (say) => read(experimentPage(report, say)).texts('main > :first-child')[0],
+  );
+  expect(first).toMatch(
+    /^“best” wins, with the best dev accuracy.*level with the runner-up “second”: not significant.*Dev decides/,
+  );
+  expect([first, second]).toEqual([expect.stringMatching(inEnglish), expect.stringMatching(inChinese)]);
+});
+
+test('a winner with no test rows is said to be flattered', () => {
+  const report = sampleExperiment(['a', 'b'].map((name) => ({ name, split: 'dev' })));
+  expect(read(experimentPage(report)).texts('#finding')[0]).toMatch(
+    /flatters its score and its lead\. (?!.*Dev decides)/,
+  );
+});
+
+test.each([
+  [
+    false,
+    ['a', 'a', 'a', 'b', 'b', 'c'],
+    ['a', 'c', 'c', 'b', 'a', 'c'],
+    /weakest class is “a”.*40.00% on 3 rows.*take “a” for “c”, in 2 of 3/,
+  ],
+  [
+    true,
+    ['ab', 'ab', 'a', 'c'],
+    ['a', 'a', 'ac', 'c'],
+    /weakest class is “b”.*misses “b”, in 2 rows.*adds “c” wrongly, in 1 row/,
+  ],
+  [false, ['a', 'b'], ['a', 'b'], /makes no mistake/],
+])(
+  "a run's page names its weakest class and its commonest error (multi-label: %s)",
+  (isMultiLabel, truth, answers, expected) => {
+    const [rows, given] = [truth, answers].map((side) => side.map((letters) => labelledWith([...letters])));
+    const scores = taskOf({ labels: ['a', 'b', 'c', 'unseen'], isMultiLabel }).scoreAnswers(given, rows);
+    const page = runPage({ name: 'run', config: '', history: [], outcome: { split: 'test', scores, mistakes: [] } });
+    expect(read(page).texts('#finding')[0]).toMatch(expected);
+  },
+);
+
+test('the Chinese page has no English but the names of formats, methods and variants', () => {
+  const report = sampleExperiment(['甲', ...gridOf({ 乙: [1, 2], 丙: [1, 2] })], {
+    name: '丁',
+    unfinished: [{ name: '戊', error: null }],
+  });
+  for (const { versusBaseline } of report.results) Object.assign(versusBaseline ?? {}, { test: 'bootstrap' });
+  const run = { name: '丁', config: '', history: sampleDetails().histories[0], outcome: sampleDetails() };
+  const words = [experimentPage(report, chinese), runPage(run, chinese)].flatMap((markup) =>
+    markup
+      .replace(/<style>.*<\/style>|<ul>.*?<\/ul>/gs, '')
+      .replace(/<[^>]*>/g, ' ')
+      .match(/[a-z]{2,}/gi),
+  );
+  expect(new Set(words)).toEqual(
+    new Set('acbilstm English CSV Markdown LaTeX SVG PDF bootstrap Holm dropout'.split(' ')),
+  );
 });

@@ -53,6 +53,7 @@ export function sampleExperiment(variants, { labels = undefined, ...rest } = {})
       settings: {},
       runs: 3,
       split: 'test',
+      leadMetric: 'accuracy',
       accuracy: spread(level),
       macroF1: spread(level - 0.1),
       dev: { accuracy: spread(dev), macroF1: spread(dev - 0.1), loss: 0.5 },
@@ -69,6 +70,10 @@ export function sampleExperiment(variants, { labels = undefined, ...rest } = {})
     result.versusBaseline = result.isBaseline
       ? null
       : { mean, interval: [mean - 0.012, mean + 0.012], p, adjustedP: Math.min(1, 3 * p) };
+  }
+  for (const winner of results.filter(({ isWinner }) => isWinner)) {
+    const second = results.find((other) => other !== winner && other.group === winner.group);
+    if (second) winner.runnerUp = { name: second.name, difference: winner.versusBaseline };
   }
   const { scores, mistakes } = sampleDetails(labels);
   const curves = Array.from({ length: 7 }, (_, seed) => seed < results.length && sampleDetails(['a'], { seed }));
@@ -100,6 +105,31 @@ export const FACTORS = range(8).flatMap((a) =>
     withSettings({ 'weighting.alpha': a / 10, 'weighting.beta': b / 10, 'weighting.gamma': (10 - a - b) / 10 }),
   ),
 );
+
+/** Has every column that a table can have, and names that take several lines. */
+export function crowdedExperiment() {
+  const means = { accuracy: 0.8, microF1: 0.85, macroF1: 0.7 };
+  const scores = Object.fromEntries(Object.entries(means).map(([key, mean]) => [key, spread(mean)]));
+  const names = [
+    '基线：支持向量机，字符一至三元组',
+    'tuned learningRate=0.000347 units=256 dropout=0.35',
+    'α=0.6 繁體財經',
+  ];
+  const shared = {
+    ...scores,
+    leadMetric: 'microF1',
+    levels: [scores, scores, scores],
+    allRows: means,
+    weights: 102_267_648,
+  };
+  const variants = names.map((name, at) => ({
+    ...shared,
+    name,
+    parts: { network: means, svm: means },
+    dev: { ...scores, accuracy: spread(0.8 + at / 100), loss: 1 },
+  }));
+  return sampleExperiment(variants, { metric: 'microF1' });
+}
 
 /** Has an awkward text wherever a user's text can be. */
 export function awkwardExperiment() {

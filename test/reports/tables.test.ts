@@ -9,7 +9,7 @@ import { escapeLatex, toLatex } from '../../src/reports/latex.js';
 import { toMarkdown } from '../../src/reports/markdown.js';
 import { experimentSections, runSections } from '../../src/reports/tables.js';
 import { printable } from '../../src/support/printable.js';
-import { AWKWARD, awkwardExperiment, range, sampleDetails, sampleExperiment } from './samples.js';
+import { AWKWARD, awkwardExperiment, crowdedExperiment, range, sampleDetails, sampleExperiment } from './samples.js';
 
 const rendered = (markdown) => parseHTML(`<html><body>${marked.parse(markdown)}</body></html>`).document;
 const cellsOf = (table) =>
@@ -142,7 +142,27 @@ test('no text leaves a command, a special character or an open group in LaTeX', 
 test('a LaTeX table too long for a page breaks across pages', () => {
   const environments = (count) =>
     toLatex('t', experimentSections(sampleExperiment(range(count).map(String)))).match(/(?<=\\begin\{)\w+/g);
-  expect([environments(40), environments(60)]).toEqual([['table', 'tabular'], ['longtable']]);
+  expect([environments(30), environments(31)]).toEqual([
+    ['table', 'tabular'],
+    ['longtable', 'longtable'],
+  ]);
+});
+
+test('each LaTeX table has a label of its own, in ASCII', () => {
+  const groups = ['Fudan', 'fudan', '复旦', '搜狗', '}%'];
+  const latex = toLatex('My run', experimentSections(sampleExperiment(groups.map((group) => ({ name: 'a', group })))));
+  const labels = latex.match(/(?<=\\label\{)[^}]*/g);
+  expect([labels[0], new Set(labels).size]).toEqual(['tab:my-run:fudan-results', 5]);
+  expect(labels.join('')).toMatch(/^[a-z0-9:-]+$/);
+});
+
+test('a LaTeX table too wide for a page is dealt into parts, which each name the variants', () => {
+  const [section] = experimentSections(crowdedExperiment());
+  const headings = toLatex('t', [section])
+    .match(/(?<=\\toprule\n).*/g)
+    .map((line) => line.split(' & '));
+  expect(headings.map(([first]) => first)).toEqual(['Variant', 'Variant']);
+  expect(headings.flat().length).toBe(section.table.columns.length + 1);
 });
 
 test('a long name keeps both its ends, and whole characters', () => {

@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import { printable } from '../../support/printable.js';
 import { defineCommand, forceOption, jsonOption, pluginOption, textOption } from '../command.js';
 import { print, toJson } from '../output.js';
@@ -5,7 +6,7 @@ import { withReporter } from '../reporter.js';
 
 export const reportCommand = defineCommand({
   name: 'report',
-  summary: 'Write a page and tables of a run or an experiment',
+  summary: 'Write a page, tables and figures of a run or an experiment',
   words: ['DIR'],
   options: {
     out: textOption('The folder to write to, in place of DIR'),
@@ -17,6 +18,8 @@ export const reportCommand = defineCommand({
   async run({ words: [folder], out, force, json }): Promise<undefined> {
     const { report } = await import('../../api/report.js');
     const result = await withReporter((reporter) => report({ folder, out, force, reporter }));
-    await print(json ? toJson(result) : result.files.map(printable).join('\n'));
+    // The figures are many, so their folder stands for them.
+    const places = new Set(result.files.map((file) => (/\.(svg|pdf)$/.test(file) ? dirname(file) : file)));
+    await print(json ? toJson(result) : [...places].map(printable).join('\n'));
   },
 });

@@ -1,140 +1,191 @@
 import type { ExperimentReport } from '../content.js';
+import { classFigure, confusionFigure } from '../figures/classes.js';
+import { groupCurvesFigure } from '../figures/curves.js';
+import { forestFigure } from '../figures/forest.js';
+import { heatMapFigure } from '../figures/heat-map.js';
+import { timeFigure } from '../figures/time.js';
+import { groupFinding, weaknessesOf, whyDevDecides } from '../findings.js';
 import {
   blendNote,
-  capitalised,
+  confidence,
   counted,
-  interval,
-  METRIC_NAMES,
   meanAndSd,
   percent,
   pValue,
+  scoreName,
   shortened,
   signed,
   whole,
 } from '../format.js';
-import { type Group, groupsOf, hasRole, leading, ranked } from '../groups.js';
+import { type Group, groupsOf, leading, ranked } from '../groups.js';
+import { paragraph, type Say } from '../language.js';
 import {
   classMeansSections,
-  NOT_RUN_CAPTION,
-  notRunTable,
+  notRunSection,
   unfinishedCaption,
+  unfinishedHeading,
   unfinishedTable,
   variantCaption,
   variantTable,
 } from '../tables.js';
-import { classFigure, confusionFigure, mistakesFigure } from './classes.js';
-import { curvesFigure } from './curves.js';
-import { forestFigure } from './forest.js';
-import { heatMapFigure } from './heat-map.js';
-import { type Content, caption, figure, type Html, headlines, html, notice, page, table } from './html.js';
-import { colourOf } from './plot.js';
-import { SERIES } from './style.js';
-import { timeFigure } from './time.js';
+import { SCORE_TERMS, TEST_TERMS, VARIANT_TERMS } from '../terms.js';
+import {
+  block,
+  type Content,
+  caption,
+  findingParagraph,
+  type Html,
+  headlines,
+  html,
+  notice,
+  table,
+  withLinks,
+} from './html.js';
+import { mistakesBlock } from './mistakes.js';
+import { Page, tableLinks, type WrittenPage } from './page.js';
 
 const MAX_TABLE_ROWS = 200;
 const MAX_UNFINISHED = 100;
 const MAX_GROUPS_WITH_FIGURES = 8;
 
-function winnerHeadlines({ variants, metric, split }: Group): Html | false {
+const anchorOf = (group: number): string => `group-${group + 1}`;
+
+function findings(groups: Group[], say: Say): Html {
+  const paragraphs = groups.map((group, index) => {
+    const link =
+      group.name !== null && html`<a href="#${anchorOf(index)}">${shortened(group.name, 80)}</a>${say(': ', '：')}`;
+    return findingParagraph(groupFinding(group, say), say, link);
+  });
+  const hasChosen = groups.some(({ variants, split }) => split === 'test' && variants.some(({ runnerUp }) => runnerUp));
+  return html`<section id="finding">${paragraphs}${hasChosen && html`<p>${whyDevDecides(say)}</p>`}</section>\n`;
+}
+
+function winnerHeadlines({ variants, metric, split }: Group, say: Say): Html | false {
   const winner = variants.find(({ isWinner }) => isWinner);
   if (!winner?.dev) return false;
-  const { versusBaseline: difference, parts } = winner;
-  const name = METRIC_NAMES[metric];
-  const ofParts = blendNote(parts, metric);
+  const { versusBaseline: difference, parts, dev } = winner;
   const items: [string, string, string][] = [
-    ['Best on dev', shortened(winner.name, 120), `Dev ${name} ${percent(winner.dev[metric].mean)}%`],
-    [`Its ${split} ${name} (%)`, meanAndSd(winner[metric]), `95% CI ${interval(winner[metric].interval)}${ofParts}`],
+    [
+      say('Best on dev', '验证集最优'),
+      shortened(winner.name, 120),
+      `${scoreName('dev', metric, say)} ${percent(dev[metric].mean)}%`,
+    ],
+    [
+      `${scoreName(split, metric, say)} (%)`,
+      meanAndSd(winner[metric]),
+      confidence(winner[metric].interval, say) + blendNote(parts, metric, say),
+    ],
   ];
   if (difference) {
-    const detail = `95% CI ${interval(difference.interval, signed)}, adjusted p ${pValue(difference.adjustedP)}`;
-    items.push(['Against the baseline', `${signed(difference.mean)} points`, detail]);
+    const detail = `${confidence(difference.interval, say, signed)}${say(', adjusted p', '，校正 p')} ${pValue(difference.adjustedP)}`;
+    items.push([
+      say('Against the baseline', '相对基线'),
+      `${signed(difference.mean)} ${say('points', '个百分点')}`,
+      detail,
+    ]);
   }
   return headlines(items);
 }
 
-function tableFigure(group: Group): Html {
-  const { shown, note } = leading(group, MAX_TABLE_ROWS);
+function tableBlock(group: Group, say: Say): Html {
+  const { shown, note } = leading(group, MAX_TABLE_ROWS, say);
   const classes = shown.map(({ isWinner, isBaseline }) => (isWinner ? 'winner' : isBaseline ? 'baseline' : ''));
-  const body = table(variantTable(group, shown), classes);
-  return figure('results', 'Results', body, variantCaption(group), note && `${note} results.csv has them all.`);
-}
-
-function learningFigure(group: Group): Html | false {
-  const variants = group.variants.filter(
-    ({ details: { histories } }) =>
-      histories.some(({ length }) => length > 1) && histories.every(({ length }) => length > 0),
-  );
-  if (variants.length === 0) return false;
-  const withCurves = { ...group, variants };
-  const spare = SERIES.slice(2);
-  const limit = spare.length + variants.filter(hasRole).length;
-  const series = ranked(withCurves)
-    .slice(0, limit)
-    .map((variant) => ({
-      name: variant.name,
-      colour: hasRole(variant) ? colourOf(variant) : (spare.shift() as string),
-      histories: variant.details.histories,
-    }));
-  const without = group.variants.length - variants.length;
-  return curvesFigure(
-    series,
-    [group.metric],
-    leading(withCurves, limit).note,
-    without > 0 && `${counted(without, 'variant has', 'variants have')} no curve, having one epoch or none.`,
+  const body = table(variantTable(group, say, shown), classes);
+  const rest = note && say('results.csv has them all.', '全部见 results.csv。');
+  return block(
+    say,
+    'results',
+    withLinks(say('Results', '结果'), tableLinks(say)),
+    body,
+    variantCaption(group, say),
+    note,
+    rest,
   );
 }
 
 /** The winner, and folded away, the baseline. */
-function closeUps(group: Group): Html[] {
+function closeUps(group: Group, page: Page): Html[] {
+  const { say } = page;
   const chosen = ranked(group).filter(({ isBaseline }, index) => index === 0 || isBaseline);
   return chosen.map(({ name, runs, isWinner, isBaseline, details }, index) => {
-    const role = isWinner ? 'the best on dev' : isBaseline ? 'the baseline' : 'one variant';
-    return html`<details${index === 0 && ' open'}><summary>${capitalised(role)}, up close: ${shortened(name, 120)}</summary>
-${runs > 1 && caption(`Of the first of its ${whole(runs)} runs.`)}
-${[confusionFigure, classFigure, mistakesFigure].map((show) => show(details))}</details>\n`;
+    const [role, heading] = isWinner
+      ? ['winner', say('The best on dev, up close: ', '细看验证集最优的方案：')]
+      : isBaseline
+        ? ['baseline', say('The baseline, up close: ', '细看基线：')]
+        : ['first', say('One variant, up close: ', '细看一个方案：')];
+    const source =
+      runs > 1 && say(`Of the first of its ${whole(runs)} runs.`, `以下取自 ${whole(runs)} 次运行中的第一次。`);
+    const figures = [confusionFigure, classFigure].map((figureOf) =>
+      page.figure(figureOf(details, say), group.name, role),
+    );
+    return html`<details${index === 0 && ' open'}><summary>${heading}${shortened(name, 120)}</summary>
+<p>${paragraph(say, [source, ...weaknessesOf(details.scores, say)])}</p>
+${figures}${mistakesBlock(details, say)}</details>\n`;
   });
 }
 
-function groupSection(group: Group, index: number): Html {
-  const isComparison = group.variants.length > 1;
+function groupSection(group: Group, index: number, page: Page): Html {
+  const { say } = page;
+  const comparisons = group.variants.length > 1 ? [forestFigure, heatMapFigure, timeFigure] : [];
   const figures: Content =
     index < MAX_GROUPS_WITH_FIGURES
       ? [
-          isComparison && [forestFigure(group), heatMapFigure(group), timeFigure(group)],
-          classMeansSections(group).map((one) => figure('class-means', 'By class', table(one.table), one.caption)),
-          learningFigure(group),
-          closeUps(group),
+          [...comparisons, groupCurvesFigure].map((figureOf) => page.figure(figureOf(group, say), group.name)),
+          classMeansSections(group, say).map((one) =>
+            block(say, 'class-means', say('By class', '各类别'), table(one.table), one.caption),
+          ),
+          closeUps(group, page),
         ]
-      : caption(`Only the first ${MAX_GROUPS_WITH_FIGURES} groups have figures.`);
-  return html`<section id="group-${String(index + 1)}">${group.name !== null && html`<h2>${group.name}</h2>`}
-${winnerHeadlines(group)}${tableFigure(group)}${figures}</section>\n`;
+      : caption(
+          say,
+          say(
+            `Only the first ${MAX_GROUPS_WITH_FIGURES} groups have figures.`,
+            `只有前 ${MAX_GROUPS_WITH_FIGURES} 组有图。`,
+          ),
+        );
+  return html`<section id="${anchorOf(index)}">${group.name !== null && html`<h2>${group.name}</h2>`}
+${winnerHeadlines(group, say)}${tableBlock(group, say)}${figures}</section>\n`;
 }
 
-function unfinishedNotice({ unfinished }: ExperimentReport): Html | false {
+function unfinishedNotice({ unfinished }: ExperimentReport, say: Say): Html | false {
   if (unfinished.length === 0) return false;
   const failedFirst = unfinished.toSorted((a, b) => Number(a.error === null) - Number(b.error === null));
-  const body = table(unfinishedTable(failedFirst.slice(0, MAX_UNFINISHED)));
-  const rest = unfinished.length > MAX_UNFINISHED && `Showing the first ${MAX_UNFINISHED}; results.md names them all.`;
-  return html`<div id="unfinished">${notice('Unfinished runs', [body, caption(unfinishedCaption(unfinished.length), rest)])}</div>`;
+  const body = table(unfinishedTable(failedFirst.slice(0, MAX_UNFINISHED), say));
+  const rest =
+    unfinished.length > MAX_UNFINISHED &&
+    say(
+      `Showing the first ${MAX_UNFINISHED}; results.md names them all.`,
+      `只显示前 ${MAX_UNFINISHED} 个；全部见 results.zh.md。`,
+    );
+  return html`<div id="unfinished">${notice(unfinishedHeading(say), [body, caption(say, unfinishedCaption(unfinished.length, say), rest)])}</div>`;
 }
 
-export function experimentPage(report: ExperimentReport): string {
-  const { name, results, unfinished, notRun } = report;
-  const groups = groupsOf(report);
+function summaryOf({ results }: ExperimentReport, groups: number, say: Say): string {
   const runs = results.reduce((total, result) => total + result.runs, 0);
-  const inGroups = groups.length > 1 ? ` in ${counted(groups.length, 'group')}` : '';
-  const summary = `${counted(results.length, 'variant')}${inGroups}, from ${counted(runs, 'finished run')}.`;
-  const links = groups.map(
-    (group, index) =>
-      group.name !== null && html`<a href="#group-${String(index + 1)}">${shortened(group.name, 40)}</a>`,
+  if (runs === 0) return say('No run has finished.', '还没有完成任何运行。');
+  const inGroups = groups > 1 ? say(` in ${counted(groups, 'group')}`, `，分为 ${whole(groups)} 组`) : '';
+  return say(
+    `${counted(results.length, 'variant')}${inGroups}, from ${counted(runs, 'finished run')}.`,
+    `${whole(results.length)} 个方案${inGroups}，共完成 ${whole(runs)} 次运行。`,
   );
-  return page('experiment', name, runs > 0 ? summary : 'No run has finished.', [
-    groups.length > 1 && html`<nav>${links}</nav>`,
-    unfinished.length > 0 &&
-      results.length > 0 &&
-      html`<aside><p>${unfinishedCaption(unfinished.length)} <a href="#unfinished">See which.</a></p></aside>`,
-    groups.map(groupSection),
-    notRun !== undefined && notice('Not run', [table(notRunTable(notRun)), caption(NOT_RUN_CAPTION)]),
-    unfinishedNotice(report),
-  ]);
+}
+
+export function experimentPage(report: ExperimentReport, say: Say): WrittenPage {
+  const { name, unfinished } = report;
+  const [page, groups] = [new Page(say), groupsOf(report)];
+  const notRun = report.notRun && notRunSection(report.notRun, say);
+  const terms = [...VARIANT_TERMS, ...TEST_TERMS, ...SCORE_TERMS];
+  return page.finish(
+    { kind: say('experiment', '实验报告'), name, summary: summaryOf(report, groups.length, say), terms },
+    [
+      groups.length > 0 && [
+        findings(groups, say),
+        unfinished.length > 0 &&
+          html`<aside><p>${unfinishedCaption(unfinished.length, say)} <a href="#unfinished">${say('See which.', '查看')}</a></p></aside>`,
+      ],
+      groups.map((group, index) => groupSection(group, index, page)),
+      notRun && notice(notRun.heading, [table(notRun.table), caption(say, notRun.caption)]),
+      unfinishedNotice(report, say),
+    ],
+  );
 }

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
-import { printable } from '../../support/printable.js';
+import type { Finding } from '../findings.js';
+import { escapeMarkup } from '../format.js';
+import { paragraph, type Say, type Sentence } from '../language.js';
 import { type Cell, type Table, textOf } from '../tables.js';
-import { STYLE } from './style.js';
 
 /** Finished markup. Whatever else goes into `html` is text. */
 export class Html {
@@ -13,7 +13,7 @@ export type Content = Html | string | false | undefined | Content[];
 function markupOf(content: Content): string {
   if (content instanceof Html) return content.markup;
   if (Array.isArray(content)) return content.map(markupOf).join('');
-  return printable(content || '').replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+  return escapeMarkup(content || '');
 }
 
 export function html(parts: TemplateStringsArray, ...contents: Content[]): Html {
@@ -22,56 +22,41 @@ export function html(parts: TemplateStringsArray, ...contents: Content[]): Html 
 
 export const lines = (text: string): Html[] => text.split('\n').map((line) => html`${line}\n`);
 
-export const caption = (...sentences: (string | false)[]): Html =>
-  html`<p class="caption">${sentences.filter(Boolean).join(' ')}</p>`;
+export const caption = (say: Say, ...sentences: Sentence[]): Html =>
+  html`<p class="caption">${paragraph(say, sentences)}</p>`;
 
-/** `kind` names the figure for styles and tests. */
-export const figure = (kind: string, title: string, body: Content, ...sentences: (string | false)[]): Html =>
-  html`<figure class="${kind}"><h3>${title}</h3>${body}${caption(...sentences)}</figure>\n`;
+/** A table or a remark, under a title. `kind` names it for styles and tests. */
+export const block = (say: Say, kind: string, title: Content, body: Content, ...sentences: Sentence[]): Html =>
+  html`<figure class="${kind}"><h3>${title}</h3>${body}${caption(say, ...sentences)}</figure>\n`;
 
-export const panels = (...contents: Content[]): Html => html`<div class="panels">${contents}</div>`;
+/** A title, and the links to the files of what it heads. */
+export const withLinks = (title: string, links: Content): Html => html`${title}<span class="files">${links}</span>`;
+
+export const findingParagraph = ([first, ...rest]: Finding, say: Say, start: Content = ''): Html =>
+  html`<p><strong>${start}${first}</strong> ${paragraph(say, rest)}</p>`;
 
 export const notice = (title: string, body: Content): Html => html`<aside><h3>${title}</h3>${body}</aside>\n`;
 
 export function headlines(items: [name: string, value: string, detail: string][]): Html {
   const item = ([name, value, detail]: string[]): Html =>
     html`<div><dt>${name}</dt><dd class="${value.length > 16 ? 'long' : 'short'}">${value}</dd><dd>${detail}</dd></div>`;
-  return html`<dl>${items.map(item)}</dl>\n`;
+  return html`<dl class="headlines">${items.map(item)}</dl>\n`;
 }
 
-/** More rows than this scroll inside the table. */
-const MAX_OPEN_ROWS = 45;
+/** With more columns than this, a table has smaller type. */
+const MAX_ROOMY_COLUMNS = 11;
+/** A phone shows this many, where a column of text after the first counts as two. */
+const MAX_PHONE_COLUMNS = 5;
 
 export function table({ columns, textColumns, rows, footer = [] }: Table, rowClasses: string[] = []): Html {
+  const isCards = columns.length + textColumns - 1 > MAX_PHONE_COLUMNS;
   const kind = (column: number): Html => new Html(column < textColumns ? ' class="text"' : '');
   const cell = (content: Cell, column: number): Html =>
-    html`<td${kind(column)}>${typeof content === 'string' ? content : html`<b>${textOf(content)}</b>`}</td>`;
+    html`<td${kind(column)}${isCards && html` data-name="${columns[column]}"`}>${typeof content === 'string' ? content : html`<b>${textOf(content)}</b>`}</td>`;
   const body = rows.map(
     (row, index) => html`<tr${rowClasses[index] ? html` class="${rowClasses[index]}"` : ''}>${row.map(cell)}</tr>\n`,
   );
-  return html`<div class="table${rows.length > MAX_OPEN_ROWS && ' scrolling'}"><table>
+  return html`<table class="${isCards && 'cards'}${columns.length > MAX_ROOMY_COLUMNS && ' crowded'}">
 <thead><tr>${columns.map((heading, column) => html`<th scope="col"${kind(column)}>${heading}</th>`)}</tr></thead>
-<tbody>${body}</tbody><tfoot>${footer.map((row) => html`<tr>${row.map(cell)}</tr>`)}</tfoot></table></div>`;
-}
-
-/** A whole page. Its policy lets the browser apply the one style sheet, and fetch or run nothing. */
-export function page(kind: string, name: string, summary: string, body: Content): string {
-  const hash = createHash('sha256').update(STYLE).digest('base64');
-  const policy = `default-src 'none'; style-src 'sha256-${hash}'; img-src data:; base-uri 'none'; form-action 'none'`;
-  return html`<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="${new Html(policy)}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-<title>${name} · acbilstm</title>
-<style>${new Html(STYLE)}</style>
-</head>
-<body>
-<header><p class="kind">acbilstm ${kind}</p><h1>${name}</h1><p>${summary}</p></header>
-<main>${body}</main>
-</body>
-</html>
-`.markup;
+<tbody>${body}</tbody><tfoot>${footer.map((row) => html`<tr>${row.map(cell)}</tr>`)}</tfoot></table>`;
 }

@@ -1,15 +1,15 @@
 import * as Plot from '@observablehq/plot';
-import stringWidth from 'string-width';
-import { capitalised, METRIC_NAMES, percent, seconds, shortened, whole } from '../format.js';
+import { capitalised, metricName, percent, scoreName, seconds, shortened } from '../format.js';
 import { type Group, hasRole, leading, ranked, type Variant } from '../groups.js';
-import { figure, type Html } from './html.js';
-import { COLUMN_PIXELS, colourOf, draw, roleLegend, span, xTitle } from './plot.js';
-import { WIDTH } from './style.js';
+import type { Say } from '../language.js';
+import type { Drawing, Figure } from './figure.js';
+import { colourOf, draw, roleLegend, span, xTitle } from './plot.js';
+import { widthOf } from './wrap.js';
 
 const MAX_POINTS = 1000;
 const MAX_NAMES = 20;
 const NAME_COLUMNS = 40;
-const FRAME = { width: WIDTH, height: 380, marginTop: 28, marginRight: 20, marginBottom: 42, marginLeft: 44 };
+const FRAME = { height: 340, marginTop: 28, marginRight: 20, marginBottom: 42, marginLeft: 44 };
 const INSET = 24;
 
 /** Where a name may go, from its dot. */
@@ -27,14 +27,17 @@ interface Box {
 }
 
 /** Gives each point in turn the first side where its name covers no other name or dot, if there is one. */
-function placeNames(points: { name: string; x: number; y: number }[]): ((typeof SIDES)[number] | undefined)[] {
+function placeNames(
+  points: { name: string; x: number; y: number }[],
+  rightEdge: number,
+): ((typeof SIDES)[number] | undefined)[] {
   const taken = points.map(({ x, y }): Box => ({ left: x - 4, right: x + 4, y }));
   const isFree = ({ left, right, y }: Box): boolean =>
     left > FRAME.marginLeft &&
-    right < WIDTH &&
+    right < rightEdge &&
     taken.every((box) => box.right < left || box.left > right || Math.abs(box.y - y) > 12);
   return points.slice(0, MAX_NAMES).map(({ name, x, y }) => {
-    const width = COLUMN_PIXELS * stringWidth(name);
+    const width = widthOf(name);
     for (const side of SIDES) {
       const left = x + side.dx - { start: 0, middle: width / 2, end: width }[side.textAnchor];
       const box = { left, right: left + width, y: y + side.dy };
@@ -44,9 +47,7 @@ function placeNames(points: { name: string; x: number; y: number }[]): ((typeof 
   });
 }
 
-export function timeFigure(group: Group): Html {
-  const { metric, split } = group;
-  const variants = ranked(group).slice(0, MAX_POINTS);
+function timePanel(variants: Variant[], { metric, split }: Group, width: number, say: Say): Drawing {
   const time = (variant: Variant): number => Math.max(variant.seconds, 0.01);
   const score = (variant: Variant): number => 100 * variant[metric].mean;
   const [fastest, slowest] = span(variants.map(time), 0);
@@ -54,7 +55,7 @@ export function timeFigure(group: Group): Html {
   const x = {
     type: isLog ? 'log' : 'linear',
     domain: [isLog ? fastest : 0, slowest],
-    range: [FRAME.marginLeft + INSET, WIDTH - FRAME.marginRight - INSET],
+    range: [FRAME.marginLeft + INSET, width - FRAME.marginRight - INSET],
   } satisfies Plot.ScaleOptions;
   const y = {
     type: 'linear',
@@ -69,16 +70,19 @@ export function timeFigure(group: Group): Html {
     x: toX.apply(time(variant)),
     y: toY.apply(score(variant)),
   }));
-  const names = placeNames(points).flatMap((side, index) => {
+  const names = placeNames(points, width).flatMap((side, index) => {
     const variant = variants[index];
     const options = { x: time, y: score, text: [points[index].name], fill: colourOf(variant) };
     return side ? [Plot.text([variant], { ...options, ...side })] : [];
   });
-  const title = `${capitalised(METRIC_NAMES[metric])} against time`;
-  const plot = draw(title, {
+  const label = isLog
+    ? say('Seconds a run (log scale)', '每次运行的秒数（对数刻度）')
+    : say('Seconds a run', '每次运行的秒数');
+  return draw({
     ...FRAME,
-    x: { ...x, ...xTitle(`Seconds a run${isLog ? ' (log scale)' : ''}`), tickFormat: ',~g', grid: true },
-    y: { ...y, label: `${capitalised(split)} ${METRIC_NAMES[metric]} (%)`, labelArrow: 'none', ticks: 6, grid: true },
+    width,
+    x: { ...x, ...xTitle(label), ticks: width / 110, tickFormat: ',~g', grid: true },
+    y: { ...y, label: `${scoreName(split, metric, say)} (%)`, labelArrow: 'none', ticks: 6, grid: true },
     color: { type: 'identity' },
     r: { type: 'identity' },
     marks: [
@@ -96,13 +100,26 @@ export function timeFigure(group: Group): Html {
       names,
     ],
   });
-  return figure(
-    'time',
-    title,
-    [roleLegend(variants), plot],
-    'Mean time of a run, without the encoding pass that runs share.',
-    names.length < variants.length &&
-      `${whole(names.length)} of ${whole(variants.length)} dots are named; point at any dot for its name.`,
-    leading(group, MAX_POINTS).note,
-  );
+}
+
+export function timeFigure(group: Group, say: Say): Figure {
+  const variants = ranked(group).slice(0, MAX_POINTS);
+  const name = capitalised(metricName(group.metric, say));
+  return {
+    kind: 'time',
+    title: say(`${name} against time`, `${name}与用时`),
+    legend: roleLegend(variants, say),
+    panels: (width) => [timePanel(variants, group, width, say)],
+    caption: [
+      say(
+        'Mean time of a run, without the encoding pass that runs share.',
+        '每次运行的平均用时，不含各次运行共用的编码过程。',
+      ),
+      say(
+        "A dot is named where there is room. The table has every variant's time.",
+        '只在放得下的地方标出名称；每个方案的用时见结果表。',
+      ),
+      leading(group, MAX_POINTS, say).note,
+    ],
+  };
 }
