@@ -29,7 +29,7 @@ function standing(rival: string, difference: Difference | null, { split }: Group
   const { mean, p, adjustedP } = difference;
   const [points, where] = [percent(Math.abs(mean)), splitName(split, say)];
   const gap =
-    mean === 0
+    Math.abs(mean) < 1e-12
       ? say(`is level with ${rival}`, `与${rival}持平`)
       : mean > 0
         ? say(`leads ${rival} by ${points} points`, `领先${rival} ${points} 个百分点`)

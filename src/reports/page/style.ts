@@ -40,7 +40,7 @@ html { color: ${INK}; background: #fff; font: 15px/1.5 system-ui, "Segoe UI", "H
 body { max-width: 940px; margin: 0 auto; padding: 36px 24px 64px; overflow-wrap: anywhere }
 header p { margin: 0; color: ${MUTED} }
 .kind { font-size: 12px; letter-spacing: .08em; text-transform: uppercase }
-h1 { margin: 0 0 4px; font-size: 32px; line-height: 1.25 }
+h1 { clear: both; margin: 0 0 4px; font-size: 32px; line-height: 1.25 }
 h2 { margin: 56px 0 0; padding-bottom: 6px; border-bottom: 2px solid; font-size: 23px }
 h3 { margin: 0 0 10px; font-size: 16px }
 h2, h3, summary { break-after: avoid }
@@ -80,6 +80,7 @@ tfoot tr:first-child td { border-top: 1px solid }
 .baseline { background: #fdf1e7 }
 .winner { background: #e8f2fc }
 @media screen and (min-width: 900px) { .wide svg { zoom: 1.2 } }
+@media screen and (min-width: 990px) { table:not(.crowded) td:not(.text) { white-space: nowrap } }
 @media screen and (max-width: 900px) { table.crowded { font-size: 10px } .crowded th, .crowded td { padding: 4px 2px } }
 @media screen and (max-width: 700px) { ${PHONE} }
 @media print { ${PRINT} svg { max-height: 235mm; width: auto } }
