@@ -9,7 +9,7 @@ import { parseTime, readTimes } from './times.js';
 
 const PARTY =
   /客户|顾客|用户|会员|账[号户]|买家|作者|提交人|联系人|手机|电话|邮箱|会话|[单编]号|(customer|client|user|account|member|author|ticket|order|case|session|conversation|thread|phone|e-?mail)|(^|[^a-z])u?id$/;
-const PROPERTY = /(类型|类别|等级|级别|状态|时间|日期|金额|type|level|status|time|date|_at|amount|count)$/;
+const PROPERTY = /(类型|类别|等级|级别|状态|时间|日期|金额|type|level|status|time|date|_at|amount|(?<!ac)count)$/;
 const CODE = /^(?:[a-z]{1,8}[-_]?\d[\d-]{2,}|\d{6,})$/;
 /** A column with fewer values than this holds kinds of rows, and not who or what they are about. */
 const FEWEST_IDENTIFIERS = 10;

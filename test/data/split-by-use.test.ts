@@ -53,6 +53,14 @@ describe('data.group', () => {
     expect((await checkData({ data, set: ['data.group=客户编号'] })).crossings).toEqual([]);
   });
 
+  test.each([
+    ['account', 1],
+    ['order_count', 0],
+  ])('is pointed out under the name %s: %i', async (name, found) => {
+    const data = TICKETS.map(([text, label, customer]) => ({ text, label, [name]: customer }));
+    expect((await checkData({ data })).crossings).toHaveLength(found);
+  });
+
   test('holds when a run is evaluated, and when another goes on from it', async () => {
     useCache();
     const [out, next] = ['first', 'next'].map((name) => join(scratchFolder(), name));
