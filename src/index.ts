@@ -44,6 +44,7 @@ import { withPlugins } from './config/plugins.js';
 export type { ConfigInput } from './config/schema.js';
 export { importCorpus } from './data/corpora/store.js';
 export type { Rows, SplitRows } from './data/in-memory.js';
+export type { TextOrPair } from './data/pairs.js';
 export { listCache } from './encoders/cache-admin.js';
 export type { ExperimentOptions, ExperimentOptions as CompareVectorsOptions } from './experiments/options.js';
 export type { ExperimentResult, VariantResult } from './reports/content.js';

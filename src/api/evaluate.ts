@@ -88,8 +88,12 @@ async function findTrainedTexts({ record, config, files }: SavedModel, reporter:
   const stored = storedTextsOf(files);
   if (stored) return stored;
   // The overrides of the columns are meant for the file to score.
-  const { text, label, sheet, separator, encoding } = record.config.data;
-  const found = await findOwnRows(record, { ...config.data, text, label, sheet, separator, encoding }, silentReporter);
+  const { text, pair, label, sheet, separator, encoding } = record.config.data;
+  const found = await findOwnRows(
+    record,
+    { ...config.data, text, pair, label, sheet, separator, encoding },
+    silentReporter,
+  );
   if (typeof found !== 'string') return trainingTextsOf(found);
   reporter.warn(
     `Rows that the model was trained on cannot be left out, and would raise the score. It has no hashes of them, ` +

@@ -114,7 +114,7 @@ export async function exportModel(options: ExportOptions): Promise<ExportResult>
 
   const onnx = await publishExport(path, async (folder) => {
     reporter.info('Writing the model.');
-    const record = portableRecord(saved.record);
+    const record = portableRecord({ ...saved.record, isPairs: saved.isPairs || undefined });
     const { description, samples } = await withLoaded(saved, (run) => writeFolder(folder, run, saved.files, record));
     stopIfAsked();
     reporter.info(`Checking it against the run, on ${samples.texts.length} sample texts.`);

@@ -135,14 +135,14 @@ async function locateRun({
   return { config: { ...config, ...source }, out, isDefault, contents };
 }
 
-/** The default config with the recipe for this many training rows. The data has been read, so its settings stay. */
+/** The default config with the recipe for its training rows. The data has been read, so its settings stay. */
 async function withRecipe(
   given: Config,
-  rows: number,
+  { train, isPairs }: Dataset,
   { set = [] }: TrainOptions,
   reporter: Reporter,
 ): Promise<Config> {
-  const recipe = await recipeForSize(rows, given, set, reporter);
+  const recipe = await recipeForSize(train.length, given, set, reporter, isPairs);
   if (Object.keys(recipe).length === 0) return given;
   return { ...(await loadRunConfig({ set, recipe })).config, data: given.data };
 }
@@ -169,7 +169,7 @@ export async function train(options: TrainOptions = {}): Promise<TrainResult> {
   } else if (!isChinese && given.segmenter !== 'english' && isDefault) {
     reporter.warn('Most texts have no Chinese, which the defaults are for. For English, add --config english.yaml.');
   }
-  const config = isDefault ? await unlessAborted(withRecipe(given, rows.train, options, reporter), signal) : given;
+  const config = isDefault ? await unlessAborted(withRecipe(given, dataset, options, reporter), signal) : given;
   const { after, trained, ...result } = await trainOn(
     config,
     data,

@@ -1,10 +1,10 @@
+import { fieldsOf, type TextFields, trimParts } from '../data/pairs.js';
 import { UserError } from '../support/errors.js';
 import { backOff } from '../tasks/hierarchy.js';
 import type { Answer, Task } from '../tasks/task.js';
 import type { Classifier } from './classifier.js';
 
-export interface Prediction extends Answer {
-  text: string;
+export interface Prediction extends TextFields, Answer {
   probabilities: Record<string, number>;
 }
 
@@ -15,7 +15,7 @@ export interface PredictOptions {
 
 export function toPrediction(text: string, task: Task, row: Float32Array): Prediction {
   const probabilities = Object.fromEntries(task.labels.map((label, index) => [label, row[index]]));
-  return { text, ...task.decide(row), probabilities };
+  return { ...fieldsOf(text), ...task.decide(row), probabilities };
 }
 
 export function checkThreshold(threshold: number | undefined): void {
@@ -47,13 +47,9 @@ export function likeliest({ label, labels, probabilities }: Prediction, count: n
     .slice(0, count);
 }
 
+/** `texts` are as `innerTextOf` gives them. */
 export async function predictTexts(classifier: Classifier, texts: string[]): Promise<Prediction[]> {
-  if (!Array.isArray(texts) || texts.some((text) => typeof text !== 'string')) {
-    throw new UserError('predict takes an array of strings, as in predict(["一条新闻"]).');
-  }
-  const given = [...texts]; // The caller may reuse its list meanwhile.
   // Training rows are trimmed as they are read.
-  const trimmed = given.map((text) => text.trim());
-  const rows = await classifier.probabilities(trimmed, { cache: false });
-  return given.map((text, index) => toPrediction(text, classifier.task, rows[index]));
+  const rows = await classifier.probabilities(texts.map(trimParts), { cache: false });
+  return texts.map((text, index) => toPrediction(text, classifier.task, rows[index]));
 }

@@ -2,6 +2,7 @@
 import { encoders } from '../encoders/registry.js';
 import type { FitContext } from '../features/features.js';
 import { type ModelSettings, models } from '../models/registry.js';
+import { UserError } from '../support/errors.js';
 import type { TypedSettings } from '../support/plugins.js';
 import { isWithin } from '../support/settings.js';
 import { losses } from '../tasks/losses.js';
@@ -48,6 +49,14 @@ async function checkEstimator(settings: EstimatorSettings, data: Pick<Job, 'task
   (await import('./classical/estimators.js')).estimatorOf(settings).check?.(data.task, data.dataset.train.length);
 }
 
+/** `reader` would take a pair for one text, and so could not compare its two. */
+function refusePairs(reader: string): never {
+  throw new UserError(
+    `${reader} cannot tell the two texts of a pair apart. Use encoder.type bert, or model.type svm on n-grams. ` +
+      'To join them into one text, list both columns in data.text, and leave data.pair unset.',
+  );
+}
+
 /** A model that reads the first token sees no words, so a setting that drops or weighs them could only be ignored. */
 function checkFirstToken({ model, encoder, text, weighting }: ClassifierSettings<ModelSettings>, refuse: Refuse): void {
   const reads = `model.type ${model.type} reads BERT's first token, [CLS]`;
@@ -82,6 +91,7 @@ const network = {
     refuse(['second', 'type'], 'cannot be blended; set training.blend to none');
   },
   async checkFit({ encoder, training, second }, data) {
+    if (data.dataset.isPairs && !encoders.of(encoder).readsPairs) refusePairs(`encoder.type ${encoder.type}`);
     encoders.of(encoder).check?.(encoder, training);
     const { tasks = ['single-label'] } = losses.of(training.loss);
     requireTask(
@@ -118,7 +128,10 @@ const classical = {
     }
     refuseStack(settings, refuse);
   },
-  checkFit: ({ model }, data) => checkEstimator(model, data),
+  async checkFit({ model }, data) {
+    if (data.dataset.isPairs && model.features === 'vectors') refusePairs('A sum of word vectors (model.features)');
+    await checkEstimator(model, data);
+  },
   open: async (...given) => (await import('./classical/learn.js')).classicalLearner(...given),
 } satisfies ClassifierKind<ClassicalSettings>;
 

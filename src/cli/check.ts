@@ -1,5 +1,6 @@
 import { isAbsolute, relative } from 'node:path';
 import type { DataCheck, Place } from '../api/check/check.js';
+import type { TextFields } from '../data/pairs.js';
 import { printable } from '../support/printable.js';
 import { formatCount, percent } from '../support/units.js';
 import { taskOf } from '../tasks/registry.js';
@@ -11,7 +12,13 @@ const LABEL_WIDTH = 24;
 const TEXT_WIDTH = 60;
 
 const showLabel = (label: string): string => truncate(printable(label || '(none)'), LABEL_WIDTH);
-const showText = (text: string): string => truncate(printable(text.slice(0, 10 * TEXT_WIDTH)), TEXT_WIDTH);
+
+function showText({ text, pair }: TextFields): string {
+  const parts = pair === undefined ? [text] : [text, pair];
+  return parts
+    .map((part) => truncate(printable(part.slice(0, 10 * TEXT_WIDTH)), TEXT_WIDTH / parts.length))
+    .join(' ‖ ');
+}
 
 /** As `FILE:LINE`, which terminals and editors can open. Later places in the same file are lines alone. */
 function showPlaces(places: Place[]): string {
@@ -59,11 +66,11 @@ function formatClasses(check: DataCheck): string {
   ].join('\n');
 }
 
-function formatLengths({ lengths, cut, empty, unlabelled }: DataCheck): string {
+function formatLengths({ lengths, cut, empty, unlabelled, sharedTexts }: DataCheck): string {
   const { shortest, median, percentile95, longest } = lengths;
   const [least, middle, most, all] = [shortest, median, percentile95, longest].map(formatCount);
   return [
-    `Characters in a text: ${least} to ${all}, median ${middle}; 95% have at most ${most}.`,
+    `Characters in a ${sharedTexts ? 'pair' : 'text'}: ${least} to ${all}, median ${middle}; 95% have at most ${most}.`,
     `Texts cut at ${cut.setting} (${cut.limit}): ${cut.isEstimate ? 'about ' : ''}${formatCount(cut.rows)} ` +
       `(${percent(cut.share)}%).`,
     ...(empty.length > 0 ? [`Empty texts: ${formatCount(empty.length)} (${showPlaces(empty)}).`] : []),
@@ -82,10 +89,21 @@ function formatLeaks({ leaks, split }: DataCheck): string[] {
     const title =
       `Texts of ${part} that ${other} has too: ${formatCount(found.length)} (${percent(found.length / split[part])}%)` +
       `${near > 0 ? `, ${formatCount(near)} of them as near copies` : ''}.`;
-    return section(title, [part, other, 'text'], found, ({ place, otherPlace, text }) => [
-      [showPlaces([place]), showPlaces([otherPlace]), showText(text)],
+    return section(title, [part, other, 'text'], found, ({ place, otherPlace, ...texts }) => [
+      [showPlaces([place]), showPlaces([otherPlace]), showText(texts)],
     ]);
   });
+}
+
+function formatSharedTexts({ sharedTexts, split }: DataCheck): string[] {
+  if (!sharedTexts) return [];
+  const [first, second, all] = [sharedTexts.first, sharedTexts.second, split.dev + split.test].map(formatCount);
+  return [
+    `Of ${all} dev and test pairs, ${first} share their first text with a training pair, and ${second} their second.` +
+      (sharedTexts.first + sharedTexts.second > 0
+        ? ' They count in the scores, unless both texts are shared with one pair.'
+        : ''),
+  ];
 }
 
 function formatCrossings({ crossings }: DataCheck): string[] {
@@ -100,18 +118,21 @@ function formatCrossings({ crossings }: DataCheck): string[] {
 /** An SVM that mends less than this share of the majority baseline's mistakes has found next to nothing in the texts. */
 const LEAST_LEAD = 0.05;
 
-function formatSuspects({ labels, wrongLabels: { checked, suspects } }: DataCheck): string[] {
+function formatSuspects({ labels, sharedTexts, wrongLabels: { checked, suspects } }: DataCheck): string[] {
   if (checked === 0) return [];
   const counts = Object.values(labels);
   const majority = counts.reduce((a, b) => Math.max(a, b)) / counts.reduce((a, b) => a + b);
   const isAtChance = 1 - suspects.length / checked < majority + LEAST_LEAD * (1 - majority);
-  const doubt = 'The SVM does hardly better than the majority baseline: check that data.text names the right column.';
+  const cause = sharedTexts
+    ? 'it sees only which words two texts share, so this list says little'
+    : 'check that data.text names the right column';
+  const doubt = `The SVM does hardly better than the majority baseline: ${cause}.`;
   const title =
     `Likely wrong labels: an SVM that has not seen a row agrees with ${percent(1 - suspects.length / checked)}% of ` +
     `${formatCount(checked)}.${suspects.length > 0 ? ' It makes mistakes too, so read these before changing them.' : ''}`;
   const header = ['where', 'label', 'predicted', 'doubt', 'text'];
-  const rowsOf = ({ places, label, predicted, doubt, text }: (typeof suspects)[number]): string[][] => [
-    [showPlaces(places), showLabel(label), showLabel(predicted), doubt.toFixed(2), showText(text)],
+  const rowsOf = ({ places, label, predicted, doubt, ...texts }: (typeof suspects)[number]): string[][] => [
+    [showPlaces(places), showLabel(label), showLabel(predicted), doubt.toFixed(2), showText(texts)],
   ];
   return [section(title, header, suspects, rowsOf, SHOWN.suspects), ...(isAtChance ? [doubt] : [])];
 }
@@ -121,10 +142,10 @@ export function formatCheck(check: DataCheck): string {
   const { duplicates, conflicts, warnings, errors } = check;
   const repeats = duplicates.reduce((sum, { places }) => sum + places.length - 1, 0);
   const header = ['where', 'label', 'text'];
-  const rowOf = ({ places, label, text }: DataCheck['duplicates'][number]): string[] => [
+  const rowOf = ({ places, label, ...texts }: DataCheck['duplicates'][number]): string[] => [
     showPlaces(places),
     showLabel(label),
-    showText(text),
+    showText(texts),
   ];
   const verdict = [
     ...warnings.map((warning) => `Warning: ${warning}`),
@@ -141,6 +162,7 @@ export function formatCheck(check: DataCheck): string {
       labels.slice(0, SHOWN.examples).map(rowOf),
     ),
     ...formatLeaks(check),
+    ...formatSharedTexts(check),
     ...formatCrossings(check),
     ...formatSuspects(check),
     ...(verdict.length > 0 ? [verdict.map(printable).join('\n')] : []),

@@ -1,3 +1,4 @@
+import { chunks } from '../support/arrays.js';
 import { UserError } from '../support/errors.js';
 
 const MAX_BATCH = 256;
@@ -33,4 +34,21 @@ export async function* lineBatches(input: AsyncIterable<Uint8Array>): AsyncGener
   }
   unfinished += decode();
   if (unfinished !== '') yield [withoutReturn(unfinished)];
+}
+
+/** The two texts of a line, which has a tab between them. A blank line is a pair of empty texts. */
+export function pairOfLine(line: string, place: string): [string, string] {
+  const [first, second = '', ...others] = line.split('\t');
+  if (line.trim() === '' || (line.includes('\t') && others.length === 0)) return [first, second];
+  const found = others.length > 0 ? `${others.length + 1} tabs` : 'none';
+  throw new UserError(`${place}: the model reads pairs of texts, with one tab between the two, and this has ${found}`);
+}
+
+/** The pairs on a command line: its texts two at a time, unless each has a tab between its own two. */
+export function pairsOfWords(words: string[]): [string, string][] {
+  if (words.every((word) => word.includes('\t'))) return words.map((word, at) => pairOfLine(word, `Text ${at + 1}`));
+  if (words.length % 2 === 0) return chunks(words, 2) as [string, string][];
+  throw new UserError(
+    `The model reads pairs of texts, and "${words.at(-1)}" has no second; give two for each pair, as in "怎么退款" "如何申请退钱"`,
+  );
 }

@@ -6,7 +6,7 @@ import type { PredictedRow, PredictedTable } from '../api/predict.js';
 import { PARTIAL_SUFFIX, writeAtomically } from '../storage/files.js';
 import { checkReplaceable, noteWritten, type OutputOptions } from '../storage/outputs.js';
 import { errorCode, errorMessage, UserError } from '../support/errors.js';
-import { jsonLines, tableRows } from './predictions.js';
+import { isBlank, jsonLines, tableRows } from './predictions.js';
 import { catchSignals } from './signals.js';
 
 type Content = AsyncIterable<string | Uint8Array>;
@@ -89,7 +89,7 @@ export async function writePredictions(
     try {
       for await (const rows of table.batches) {
         counts.rows += rows.length;
-        counts.abstained += rows.filter(({ prediction }) => prediction.label === null && prediction.text !== '').length;
+        counts.abstained += rows.filter(({ prediction }) => prediction.label === null && !isBlank(prediction)).length;
         yield rows;
       }
     } catch (error) {

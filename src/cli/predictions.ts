@@ -10,11 +10,11 @@ import { percent } from '../support/units.js';
 import { toJson } from './output.js';
 
 /**
- * Labels with their probabilities, then the text, separated by tabs. A label that is not trusted is in `(…?)`. With no
+ * Labels with their probabilities, then the text or both of a pair, separated by tabs. A label that is not trusted is in `(…?)`. With no
  * `topK`, the labels of a multi-label model share a field, so that the text is always the third.
  */
 export function formatPrediction(prediction: Prediction, topK?: number): string {
-  const { text, label: first, labels } = prediction;
+  const { text, pair, label: first, labels } = prediction;
   const shown = (label: string): string => `${percent(probabilityOf(prediction, label))}%`;
   const answered = labels ?? (first === null ? [] : [first]);
   const guesses =
@@ -24,8 +24,10 @@ export function formatPrediction(prediction: Prediction, topK?: number): string 
           (labels?.includes(label) ?? first !== null) ? label : `(${label}?)`,
           shown(label),
         ]);
-  return [...guesses, text].map(printable).join('\t');
+  return [...guesses, text, ...(pair === undefined ? [] : [pair])].map(printable).join('\t');
 }
+
+export const isBlank = ({ text, pair = '' }: Prediction): boolean => (text + pair).trim() === '';
 
 export function predictionJson(prediction: Prediction, topK?: number): string {
   if (topK === undefined) return toJson(prediction);
@@ -33,10 +35,10 @@ export function predictionJson(prediction: Prediction, topK?: number): string {
 }
 
 /** A name for each of the input's columns that no other column has, and none of `added`. */
-function keptNames({ names, textColumn }: PredictedTable, added: string[]): string[] {
+function keptNames({ names, textColumn, pairColumn }: PredictedTable, added: string[]): string[] {
   const taken = new Set(added);
   return names.map((given, column) => {
-    let name = given || (column === textColumn ? 'text' : `column_${column + 1}`);
+    let name = given || (column === textColumn ? 'text' : column === pairColumn ? 'text_pair' : `column_${column + 1}`);
     while (taken.has(name) || (name !== given && names.includes(name))) {
       name = added.includes(name) ? `input_${name}` : `${name}_${column + 1}`;
     }
@@ -47,9 +49,11 @@ function keptNames({ names, textColumn }: PredictedTable, added: string[]): stri
 
 /** Each row as `--json` prints it, after the input's own keys. */
 export async function* jsonLines(table: PredictedTable, topK?: number): AsyncGenerator<string> {
-  const { names, textColumn } = table;
+  const { names, textColumn, pairColumn } = table;
   let keys: string[] | undefined;
-  const isShownAsText = (column: number): boolean => column === textColumn && ['', 'text'].includes(names[column]);
+  const isShownAsText = (column: number): boolean =>
+    (column === textColumn && ['', 'text'].includes(names[column])) ||
+    (column === pairColumn && ['', 'pair'].includes(names[column]));
   const kept = [...names.keys()].filter((column) => !isShownAsText(column));
   for await (const rows of table.batches) {
     let lines = '';
@@ -101,7 +105,7 @@ export async function* tableRows(table: PredictedTable, topK?: number): OutputRo
     }
     for (const { values, prediction } of rows) {
       const row: OutputRow = table.names.map((_, column) => values[column]);
-      if (prediction.text.trim() !== '') row.push(...predictionCells(prediction, topK));
+      if (!isBlank(prediction)) row.push(...predictionCells(prediction, topK));
       while (row.length < header.length) row.push(undefined);
       batch.push(row);
     }

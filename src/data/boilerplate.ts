@@ -1,6 +1,7 @@
 // Finds what many texts of the same data begin or end with, such as `催单：` or `工单56399860`.
 import { mixed } from './hashing.js';
 import { type Outline, outlineOf } from './outline.js';
+import { partsOf } from './pairs.js';
 
 /** Hashes of the prefixes and suffixes that are boilerplate. Stored models hold them. */
 export interface Boilerplate {
@@ -25,11 +26,11 @@ const placeOf = (end: End, depth: number, length: number): number => (end === 's
 const extended = (key: number, unit: number): number => mixed(key ^ unit) >>> 2;
 const asWidespread = (key: number): number => extended(key, 1 << 16);
 
-/** The keys of the boilerplate in these texts. It walks a trie of them, along the crowded branches only. */
+/** The keys of the boilerplate in these texts, or in the first texts of pairs. It walks a trie of them, along the crowded branches only. */
 export function learnBoilerplate(texts: string[]): Set<number> {
   // A string is the smallest form in which to keep them all. The middle of a long text is never reached.
   const shapes = texts.map((text) => {
-    const { shape } = outlineOf(text);
+    const { shape } = outlineOf(partsOf(text)[0]);
     shape.splice(MOST_UNITS + 1, shape.length - 2 * (MOST_UNITS + 1));
     return String.fromCharCode(...shape);
   });

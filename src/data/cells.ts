@@ -1,9 +1,10 @@
 // Taking the text and the label out of a row, or saying why it is broken.
 import { UserError } from '../support/errors.js';
 import type { Role } from './column-names.js';
-import { describeColumn } from './columns.js';
+import { describeColumn, type TextColumns } from './columns.js';
 import { placeOf, type SheetRow } from './formats/sheet.js';
 import type { Table } from './header.js';
+import { joinParts } from './pairs.js';
 
 /** Too many or too few cells mean that the ones we want may have been cut or shifted. */
 export function checkWidth(table: Table, row: SheetRow, lastUsed: number): void {
@@ -24,12 +25,22 @@ export function cellOf(table: Table, row: SheetRow, column: number, role: Role):
 }
 
 /** The cells that are not empty, with a space between. */
-export function textOf(table: Table, row: SheetRow, columns: number[]): string {
+function joinCells(table: Table, row: SheetRow, columns: number[]): string {
   if (columns.length === 1) return cellOf(table, row, columns[0], 'text');
   return columns
     .map((column) => cellOf(table, row, column, 'text'))
     .filter(Boolean)
     .join(' ');
+}
+
+/** The row's text, or its pair of texts. */
+export function textOf(table: Table, row: SheetRow, { text, pair }: TextColumns): string {
+  return joinParts((pair ? [text, pair] : [text]).map((columns) => joinCells(table, row, columns)));
+}
+
+export function describeTexts(table: Table, { text, pair }: TextColumns): string {
+  const first = describeColumns(table, text);
+  return pair ? `pairs of texts from ${first} and ${describeColumns(table, pair)}` : `texts from ${first}`;
 }
 
 export function describeColumns(table: Table, columns: number[]): string {

@@ -1,8 +1,10 @@
 // What the names in a header say about their columns.
+import type { Pairing } from './pair-columns.js';
 import type { DataSettings } from './settings.js';
 
 export type Role = 'text' | 'label';
-export type ColumnOptions = Pick<DataSettings, Role>;
+export type ColumnSettings = Pick<DataSettings, Role | 'pair'>;
+export type ColumnOptions = ColumnSettings & { pairing?: Pairing };
 
 export interface ReadingRule {
   /**
@@ -49,7 +51,7 @@ export function foldName(name: string | null | undefined): string {
     .toLowerCase();
 }
 
-export function namesGiven(role: Role, options: ColumnOptions): string[] {
+export function namesGiven(role: keyof ColumnSettings, options: ColumnOptions): string[] {
   return [options[role]].flat().filter((chosen) => typeof chosen === 'string');
 }
 

@@ -3,6 +3,7 @@ import { suggest } from '../support/suggest.js';
 import { freeTextWords, isFlagColumn, rivalTexts } from './column-content.js';
 import {
   type ColumnOptions,
+  type ColumnSettings,
   foldName,
   isCompoundName,
   isMainTextName,
@@ -15,6 +16,7 @@ import {
   type Role,
 } from './column-names.js';
 import { countBy, type SheetRow } from './formats/sheet.js';
+import { NO_PAIR, usualPairIn } from './pair-columns.js';
 
 /** The file has no column of the name that a setting gives. */
 export class MissingColumn extends UserError {}
@@ -27,6 +29,15 @@ export interface Columns {
   /** The non-blank rows below the header. */
   rows: SheetRow[];
 }
+
+/** The columns that make a row's text. Those of each list are joined. */
+export interface TextColumns {
+  text: number[];
+  /** Only for pairs: those of the second text. */
+  pair?: number[];
+}
+
+export const textColumnsIn = ({ text, pair = [] }: TextColumns): number[] => [...text, ...pair];
 
 /** What a setting calls the column: its name, unless that is missing, shared or would be taken for a number. */
 export function settingFor({ names = [] }: Pick<Columns, 'names'>, column: number): string | number {
@@ -51,15 +62,21 @@ function undecided(columns: Columns, role: Role, candidates: number[], why?: str
   const together = role === 'text' ? candidates.slice(0, 2) : candidates.filter((at) => isFlagColumn(columns.rows, at));
   const list = listOf(together.map((column) => settingFor(columns, column)));
   const toList = role === 'text' ? `a list such as ${list} to join them` : `the list ${list} if each is a label`;
+  const ifPairs = '. For pairs of texts, name the first in data.text and the second in data.pair';
   return new UserError(
     `${columns.path}: cannot tell which column holds the ${role}s${why ? `, since ${why}` : ''}; ` +
       `set data.${role} to one of ${choices}` +
       (together.length > 1 ? `, or to ${toList}` : '') +
-      (columns.names ? '' : ifHeader),
+      (columns.names ? '' : ifHeader) +
+      (role === 'text' && together.length > 1 ? ifPairs : ''),
   );
 }
 
-export function bySetting(columns: Columns, role: Role | 'group' | 'time', chosen: string | number): number {
+export function bySetting(
+  columns: Columns,
+  role: keyof ColumnSettings | 'group' | 'time',
+  chosen: string | number,
+): number {
   const { path, names, width } = columns;
   if (typeof chosen === 'string' && names) {
     const exact = allColumns(columns).filter((column) => names[column] === chosen);
@@ -193,20 +210,40 @@ function labelByContent(columns: Columns, text: Taken): number {
   throw undecided(columns, 'label', [...new Set([...lists, ...offered])]);
 }
 
-function givenColumns(columns: Columns, role: Role, options: ColumnOptions): number[] | undefined {
+function givenColumns(columns: Columns, role: keyof ColumnSettings, options: ColumnOptions): number[] | undefined {
   const given = options[role];
   return given === undefined ? undefined : [given].flat().map((chosen) => bySetting(columns, role, chosen));
 }
 
+/** The columns of texts that the settings give, or the usual names of a pair. */
+function givenTexts(columns: Columns, options: ColumnOptions, labels: number[] = []): Partial<TextColumns> {
+  const text = givenColumns(columns, 'text', options);
+  if (options.pair === NO_PAIR) return { text };
+  const pair = givenColumns(columns, 'pair', options);
+  if (pair?.some((column) => text?.includes(column) || labels.includes(column))) {
+    throw new UserError(`${columns.path}: data.pair is the column of the first texts or the labels; name another`);
+  }
+  const [first, second] = usualPairIn(columns.names ?? []) ?? [];
+  if (pair) return { text: text ?? (pair.includes(second) && !pair.includes(first) ? [first] : undefined), pair };
+  if (!options.pairing || first === undefined || labels.includes(first) || labels.includes(second)) return { text };
+  // Data sets that share one schema have an empty column of second texts.
+  const isFilled = options.pairing === 'needed' || columns.rows.some(({ cells }) => cells[second]);
+  return isFilled && `${text ?? first}` === `${first}` ? { text: [first], pair: [second] } : { text };
+}
+
 /** For prediction. The file need not have the label column, even if the settings name one. */
-export function chooseTextColumns(columns: Columns, options: ColumnOptions): number[] {
-  const given = givenColumns(columns, 'text', options);
-  if (given) return given;
+export function chooseTextColumns(columns: Columns, options: ColumnOptions): TextColumns {
+  const { text: given, pair } = givenTexts(columns, options);
+  if (given) return { text: given, pair };
+  const isBarePair =
+    options.pairing === 'needed' && options.pair === undefined && !columns.names && columns.width === 2;
+  if (isBarePair) return { text: [0], pair: [1] };
   const isLabel = (name = ''): boolean => isNameOf('label', name, options) || isCompoundName('label', name);
   const labels = [...allColumns(columns).filter((at) => isLabel(columns.names?.[at])), byPrefix(columns, [])];
-  const text = byName(columns, 'text', []) ?? textByContent(columns, labels);
-  checkOnlyText(columns, text, labels);
-  return [text];
+  const taken = [...labels, ...(pair ?? [])];
+  const text = byName(columns, 'text', pair ?? []) ?? textByContent(columns, taken);
+  checkOnlyText(columns, text, taken);
+  return { text: [text], pair };
 }
 
 /** The columns whose names make them the levels of one hierarchy, if no other has a usual name for labels. */
@@ -221,22 +258,26 @@ function levelColumns(columns: Columns): number[] | undefined {
 }
 
 /** Settings come first, then the header's names, then what the columns hold. */
-export function chooseColumns(columns: Columns, options: ColumnOptions & ReadingRule): Record<Role, number[]> {
-  const given = givenColumns(columns, 'text', options);
+export function chooseColumns(
+  columns: Columns,
+  options: ColumnOptions & ReadingRule,
+): TextColumns & { label: number[] } {
   const givenLabels =
     givenColumns(columns, 'label', options) ?? (options.byFirstRule ? undefined : levelColumns(columns));
+  const { text: given, pair } = givenTexts(columns, options, givenLabels);
   if (givenLabels?.some((column) => given?.includes(column))) {
     throw new UserError(`${columns.path}: data.text and data.label are the same column; change one of them`);
   }
-  const named = given ?? [byName(columns, 'text', givenLabels ?? [])];
-  const known = givenLabels ?? [byName(columns, 'label', named) ?? byPrefix(columns, named)];
-  const text = named.map((column) => column ?? textByContent(columns, known));
+  const andPair = (taken: Taken): Taken => [...taken, ...(pair ?? [])];
+  const named = given ?? [byName(columns, 'text', andPair(givenLabels ?? []))];
+  const known = givenLabels ?? [byName(columns, 'label', andPair(named)) ?? byPrefix(columns, andPair(named))];
+  const text = named.map((column) => column ?? textByContent(columns, andPair(known)));
   // Where only one other column is left, it has to hold the labels.
-  const mayHaveRival = known[0] !== undefined || freeColumns(columns, text).length > 1;
-  if (!given && mayHaveRival && !options.byFirstRule) checkOnlyText(columns, text[0], known);
-  if (!givenLabels && known[0] !== undefined && !options.byFirstRule) checkOnlyFlags(columns, known[0], text);
-  const label = known.map((column) => column ?? labelByContent(columns, text));
+  const mayHaveRival = known[0] !== undefined || freeColumns(columns, andPair(text)).length > 1;
+  if (!given && mayHaveRival && !options.byFirstRule) checkOnlyText(columns, text[0], andPair(known));
+  if (!givenLabels && known[0] !== undefined && !options.byFirstRule) checkOnlyFlags(columns, known[0], andPair(text));
+  const label = known.map((column) => column ?? labelByContent(columns, andPair(text)));
   if (text.includes(label[0]))
     throw new UserError(`${columns.path}: found no column of texts; add one beside the labels`);
-  return { text, label };
+  return { text, pair, label };
 }

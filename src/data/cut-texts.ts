@@ -1,6 +1,7 @@
 // Programs that write rows without quotation marks leave a text cut at each separator that it holds.
 import type { Reporter } from '../support/reporter.js';
 import { rivalTexts } from './column-content.js';
+import { type TextColumns, textColumnsIn } from './columns.js';
 import { countBy, placeOf, type SheetRow, shownOf, toRow } from './formats/sheet.js';
 import type { Table } from './header.js';
 
@@ -35,13 +36,9 @@ export function joinCutText(table: Table, row: SheetRow, text: number): SheetRow
 }
 
 /** Joins each cut text of a labelled table, if that leaves a label which other rows have too. */
-export function joinCutTexts(
-  table: Table,
-  columns: { text: number[]; label: number[] },
-  reporter: Reporter,
-): SheetRow[] {
+export function joinCutTexts(table: Table, columns: TextColumns & { label: number[] }, reporter: Reporter): SheetRow[] {
   const isAnyCut = table.separator && table.rows.some((row) => isCut(table, row));
-  if (!isAnyCut || !mayHoldSeparator(table, columns.text, columns.label)) return table.rows;
+  if (!isAnyCut || !mayHoldSeparator(table, textColumnsIn(columns), columns.label)) return table.rows;
   const [[text], [label]] = [columns.text, columns.label];
   const joined = table.rows.map((row) => joinCutText(table, row, text));
   const counts = countBy(table.rows.keys(), (at) => (joined[at] ?? table.rows[at]).cells[label]);

@@ -7,6 +7,8 @@ import { ensureCorpus } from './corpora/store.js';
 import type { Contents } from './in-memory.js';
 import { countLabels, hasLabelSets } from './labels.js';
 import { depthOf, levelSeparatorOf, withoutAncestors } from './levels.js';
+import type { Pairing } from './pair-columns.js';
+import { isPair, shownText } from './pairs.js';
 import { type ColumnListener, type RememberedColumns, readByColumns, rememberColumns } from './remembered-columns.js';
 import { located } from './root.js';
 import type { DataSettings } from './settings.js';
@@ -32,6 +34,8 @@ export interface Dataset {
   isMultiLabel?: boolean;
   /** Only where some label has several levels. */
   levelSeparator?: string;
+  /** Every row's text is a pair. */
+  isPairs?: boolean;
   train: Row[];
   dev: Row[];
   test: Row[];
@@ -52,6 +56,8 @@ export interface Provenance {
   splitRule?: SplitRule;
   /** The columns to read, where the settings name none. */
   columns?: RememberedColumns;
+  /** Whether the first file may, must or must not hold pairs. Left out, only `data.pair` makes any. */
+  pairing?: Pairing;
   /** The rows of a run that this one goes on from. */
   earlier?: Dataset;
   /** Files of the settings that a program has given in memory. */
@@ -79,7 +85,10 @@ export function splitTextsOf({ train, dev, test }: Splits): Record<keyof Splits,
 }
 
 export function listSome(values: string[]): string {
-  const shown = values.slice(0, 5).map((value) => JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value));
+  const shown = values
+    .slice(0, 5)
+    .map(shownText)
+    .map((value) => JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value));
   return shown.join(', ') + (values.length > shown.length ? ` and ${values.length - shown.length} more` : '');
 }
 
@@ -91,6 +100,7 @@ async function withFiles(settings: DataSettings, reporter: Reporter): Promise<Da
   const files = dev ? { train: first, dev, test } : { path: first };
   const layout = {
     text: 'text',
+    pair: undefined,
     label: 'label',
     labelSeparator: undefined,
     levelSeparator: undefined,
@@ -100,12 +110,14 @@ async function withFiles(settings: DataSettings, reporter: Reporter): Promise<Da
   return { ...settings, ...files, ...layout };
 }
 
+const holdsPairs = ({ rows }: DataFile): boolean => isPair(rows[0].text);
+
 /** The files that the settings name, as they are. The first is the one to train on. */
 export async function readSources(
   given: DataSettings,
   reporter: Reporter,
   onBadRow?: (problem: string) => void,
-  { splitRule, columns: remembered = {}, earlier, contents, keepsIdentifiers }: Provenance = {},
+  { splitRule, columns: remembered = {}, pairing, earlier, contents, keepsIdentifiers }: Provenance = {},
 ): Promise<DataFile[]> {
   const settings = await withFiles(given, reporter);
   if (!settings.path && !settings.train) {
@@ -128,6 +140,7 @@ export async function readSources(
       {
         ...settings,
         byFirstRule,
+        pairing: pairing && sources[0] ? (holdsPairs(sources[0]) ? 'needed' : 'refused') : pairing,
         onColumns,
         contents,
         keepsIdentifiers,
@@ -259,7 +272,14 @@ export function assemble(
       `data.levelSeparator: no label has "${levelSeparator}" between two names, as in ${listSome(labels)}; mend it, or remove it`,
     );
   }
-  return { ...splits, labels, ...(isMultiLabel && { isMultiLabel }), ...(hasLevels && { levelSeparator }) };
+  const isPairs = holdsPairs(sources[0]);
+  return {
+    ...splits,
+    labels,
+    ...(isMultiLabel && { isMultiLabel }),
+    ...(hasLevels && { levelSeparator }),
+    ...(isPairs && { isPairs }),
+  };
 }
 
 /** What training can go on with, but should not in silence. */
@@ -297,5 +317,5 @@ export async function readDataset(
 
 /** The data that the settings name, as a new run would split it. */
 export async function loadDataset(settings: DataSettings, reporter: Reporter): Promise<Dataset> {
-  return (await readDataset(settings, reporter, {})).dataset;
+  return (await readDataset(settings, reporter, { pairing: 'allowed' })).dataset;
 }

@@ -4,9 +4,10 @@ import { countBy } from './formats/sheet.js';
 import { KeyTable } from './hashing.js';
 import { countLabels, labelsIn } from './labels.js';
 import { depthOf } from './levels.js';
+import { isEmpty, partsOf } from './pairs.js';
 import { LEAK_DIRECTIONS, type Splits } from './split.js';
 import type { Row } from './table.js';
-import { keysOf, keysOfAll } from './text-keys.js';
+import { essenceOf, keysOf, keysOfAll } from './text-keys.js';
 
 interface Leak {
   part: 'dev' | 'test';
@@ -60,6 +61,16 @@ export function findLeaks(splits: Splits): Leak[] {
   );
 }
 
+/** How many dev and test pairs have a first text that a training pair has too, and how many a second. */
+export function countSharedTexts({ train, dev, test }: Splits): { first: number; second: number } {
+  const [first, second] = [0, 1].map((side) => {
+    const essenceIn = ({ text }: Row): string => essenceOf(partsOf(text)[side]);
+    const trained = new Set(train.map(essenceIn).filter(Boolean));
+    return [...dev, ...test].filter((row) => trained.has(essenceIn(row))).length;
+  });
+  return { first, second };
+}
+
 /** Each label with its number of rows, the commonest first. */
 export function classSizes(rows: Row[]): [label: string, rows: number][] {
   return [...countLabels(rows)].sort((a, b) => b[1] - a[1] || (a[0] < b[0] ? -1 : 1));
@@ -75,16 +86,16 @@ function countCharacters(text: string): number {
   return text.length - (text.match(/[\u{10000}-\u{10ffff}]/gu)?.length ?? 0);
 }
 
-/** In characters, by nearest rank. */
+/** In characters, by nearest rank. A pair has those of both its texts. */
 export function lengthsOf(rows: Row[]): { shortest: number; median: number; percentile95: number; longest: number } {
-  const lengths = Uint32Array.from(rows, ({ text }) => countCharacters(text)).sort();
+  const lengths = Uint32Array.from(rows, ({ text }) => countCharacters(partsOf(text).join(''))).sort();
   const at = (percent: number): number => lengths[Math.max(Math.ceil((percent * lengths.length) / 100) - 1, 0)];
   return { shortest: at(0), median: at(50), percentile95: at(95), longest: at(100) };
 }
 
 /** The short form of `data check`: what `loadDataset` and the encoders do not report themselves. */
 export function summarise(dataset: Dataset): string[] {
-  const { train, dev, labels, isMultiLabel, levelSeparator } = dataset;
+  const { train, dev, labels, isMultiLabel, levelSeparator, isPairs } = dataset;
   const sizes = classSizes(train);
   if (sizes.length === 0) return [];
   const [[largest, most], [smallest, fewest]] = [sizes[0], sizes[sizes.length - 1]];
@@ -97,12 +108,12 @@ export function summarise(dataset: Dataset): string[] {
   const baseline = `always answering ${listSome([largest])} scores ${score}`;
   const mean = train.flatMap(labelsIn).length / train.length;
   const { median, longest } = lengthsOf(train);
-  const empty = train.filter(({ text }) => text === '').length;
+  const empty = train.filter(({ text }) => isEmpty(text)).length;
   return [
     ...(isMultiLabel ? [`The data is multi-label: a training text has ${mean.toFixed(2)} labels on average.`] : []),
     ...(levelSeparator ? [`The labels are a hierarchy of ${depthOf(labels, levelSeparator)} levels.`] : []),
     `${balance}; ${baseline} on ${name}.`,
-    `Characters in a training text: median ${median}, at most ${longest}${empty > 0 ? `; empty texts: ${empty}` : ''}.`,
+    `Characters in a training ${isPairs ? 'pair' : 'text'}: median ${median}, at most ${longest}${empty > 0 ? `; empty texts: ${empty}` : ''}.`,
     '"acbilstm data check" lists duplicates, leaks and likely wrong labels, by line.',
   ];
 }

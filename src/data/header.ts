@@ -12,6 +12,7 @@ import {
 } from './column-names.js';
 import type { Columns } from './columns.js';
 import { countBy, MAX_COLUMNS, placeOf, type Sheet, type SheetRow, usualWidth } from './formats/sheet.js';
+import { namesPair } from './pair-columns.js';
 
 /** How many non-blank rows may be a title, notes and the header. */
 const HEADER_SEARCH_ROWS = 20;
@@ -32,7 +33,7 @@ export interface Table extends Columns {
 }
 
 export function holdsName(role: Role, row: SheetRow, options: ColumnOptions): boolean {
-  return row.cells.some((cell) => isNameOf(role, cell, options));
+  return row.cells.some((cell) => isNameOf(role, cell, options)) || (role === 'text' && namesPair(row.cells, options));
 }
 
 function headerByNames(filled: SheetRow[], options: ColumnOptions): SheetRow | undefined {
@@ -43,7 +44,8 @@ function headerByNames(filled: SheetRow[], options: ColumnOptions): SheetRow | u
       namesGiven('text', options).some(
         (name) => !Number(name) && row.cells.some((cell) => foldName(cell) === foldName(name)),
       ),
-    );
+    ) ??
+    top.find((row) => namesPair(row.cells, options));
   if (certain) return certain;
   // One name is weak evidence, since a class may be called "内容": it must lead the table and not recur as a value.
   const { width } = usualWidth(filled);
@@ -144,7 +146,9 @@ export function toTable(
     const mayBeData = filled.slice(0, start).some((row) => row.cells.filter(Boolean).length > 1);
     reporter[mayBeData ? 'warn' : 'info'](`${path}:${header.line}: the header; the lines above it are not read`);
   }
-  if (!header.cells.some((cell) => ROLES.some((role) => isNameOf(role, cell, options) || isCompoundName(role, cell)))) {
+  if (
+    !ROLES.some((role) => holdsName(role, header, options) || header.cells.some((cell) => isCompoundName(role, cell)))
+  ) {
     reporter.info(`${path}:${header.line}: taken for the header; if it is a row, add a header above it`);
   }
   let end = start + 1;

@@ -1,17 +1,18 @@
 import type { Reporter } from '../support/reporter.js';
-import { checkWidth, describeColumns, textOf } from './cells.js';
-import { chooseTextColumns } from './columns.js';
+import { checkWidth, describeColumns, describeTexts, textOf } from './cells.js';
+import { chooseTextColumns, type TextColumns, textColumnsIn } from './columns.js';
 import { joinCutText, mayHoldSeparator, withWholeRows } from './cut-texts.js';
 import { isBlank, type Sheet, type SheetRow, type Value } from './formats/sheet.js';
 import { type Table, toTable } from './header.js';
 import { openSheet, type TableOptions } from './open-sheet.js';
+import { checkPairing } from './pair-columns.js';
 
 /** The header and the columns are told from this much of the file. */
 const SAMPLE_ROWS = 10_000;
 const SAMPLE_CHARACTERS = 16_000_000;
 
 export interface InputRow {
-  /** Trimmed, and empty for a blank row. */
+  /** Trimmed, and empty for a blank row. A pair is one string too. */
   text: string;
   /** By column. Empty ones at the end may be missing. */
   values: (Value | undefined)[];
@@ -22,6 +23,8 @@ export interface InputLayout {
   names: string[];
   /** The column that is the text, unless several are joined. */
   textColumn?: number;
+  /** The same for the second text of a pair. */
+  pairColumn?: number;
   rowCount: number;
 }
 
@@ -46,12 +49,12 @@ async function sampleOf(sheet: Sheet): Promise<Map<SheetRow, number>> {
   return sample;
 }
 
-async function* bodyOf(sheet: Sheet, table: Table, columns: number[], skipped: number): AsyncGenerator<InputRow[]> {
-  const lastUsed = Math.max(...columns);
+async function* bodyOf(sheet: Sheet, table: Table, columns: TextColumns, skipped: number): AsyncGenerator<InputRow[]> {
+  const lastUsed = Math.max(...textColumnsIn(columns));
   let toSkip = skipped;
   for await (const rows of sheet.batches()) {
     yield rows.slice(toSkip).map((row): InputRow => {
-      if (isBlank(row)) return { text: '', values: row.values ?? [] };
+      if (isBlank(row)) return { text: textOf(table, row, columns), values: row.values ?? [] };
       const whole = joinCutText(table, row, lastUsed) ?? row;
       checkWidth(table, whole, lastUsed);
       return { text: textOf(table, whole, columns), values: whole.values ?? [] };
@@ -65,10 +68,16 @@ export async function openInput(path: string, options: TableOptions, reporter: R
   const sheet = await openSheet(path, options, 'texts', reporter);
   const sample = await sampleOf(sheet);
   const found = toTable(sheet, [...sample.keys()], options, reporter);
-  const columns = found.rows.length === 0 ? [sheet.fixed?.text ?? 0] : chooseTextColumns(withWholeRows(found), options);
-  if (found.rows.length > 0) options.onColumns?.({ ...found, text: columns });
+  const hasRows = found.rows.length > 0;
+  const columns = hasRows ? chooseTextColumns(withWholeRows(found), options) : { text: [sheet.fixed?.text ?? 0] };
+  if (hasRows || sheet.fixed) checkPairing(sheet.path, columns.pair && describeColumns(found, columns.pair), options);
+  if (hasRows) options.onColumns?.({ ...found, ...columns });
   const skipped = (found.headerEnd && sample.get(found.headerEnd)) ?? 0;
-  const table = { ...found, rows: [], separator: mayHoldSeparator(found, columns, []) ? found.separator : undefined };
+  const table = {
+    ...found,
+    rows: [],
+    separator: mayHoldSeparator(found, textColumnsIn(columns), []) ? found.separator : undefined,
+  };
   const batches = (): AsyncGenerator<InputRow[]> => bodyOf(sheet, table, columns, skipped);
 
   let [rowCount, width] = [0, table.width];
@@ -79,7 +88,8 @@ export async function openInput(path: string, options: TableOptions, reporter: R
   const names = Array.from({ length: sheet.names?.length ?? width }, (_, column) => table.names?.[column] ?? '');
   const taken = sheet.fixed
     ? `, ${sheet.fixed.description}`
-    : `${table.names ? '' : ', no header'}; texts from ${describeColumns(table, columns)}`;
+    : `${table.names ? '' : ', no header'}; ${describeTexts(table, columns)}`;
   reporter.info(`${sheet.path}: ${rowCount} rows${rowCount > 0 ? taken : ''}`);
-  return { names, textColumn: columns.length === 1 ? columns[0] : undefined, rowCount, batches };
+  const [textColumn, pairColumn] = [columns.text, columns.pair].map((own) => (own?.length === 1 ? own[0] : undefined));
+  return { names, textColumn, pairColumn, rowCount, batches };
 }

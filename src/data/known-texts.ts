@@ -2,7 +2,7 @@
 import { type Boilerplate, learnBoilerplate } from './boilerplate.js';
 import { KeyTable } from './hashing.js';
 import type { Row } from './table.js';
-import { essenceOf, keysOf, keysOfAll, wholeKeyOf } from './text-keys.js';
+import { keysOf, keysOfAll, wholeKeyOf } from './text-keys.js';
 
 /** How many rows a score leaves out, by reason. */
 export interface LeftOut {
@@ -119,7 +119,7 @@ export class KnownTexts {
   /** For scoring one part of a run's own rows. */
   forPart(part: 'dev' | 'test', { dev }: { dev: Row[] }): KnownTexts {
     if (part === 'dev') return this;
-    return new KnownTexts(this.batches, Hashes.of(dev.map(({ text }) => wholeKeyOf(essenceOf(text)))));
+    return new KnownTexts(this.batches, Hashes.of(dev.map(({ text }) => wholeKeyOf(text))));
   }
 
   /** Why a score would leave the text out, if it would. `around` is the boilerplate of the texts that it comes with. */

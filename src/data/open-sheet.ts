@@ -1,7 +1,7 @@
 import { extname } from 'node:path';
 import { UserError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
-import type { ReadingRule } from './column-names.js';
+import type { ColumnOptions, ReadingRule } from './column-names.js';
 import { openClassFiles } from './formats/class-files.js';
 import { openDelimited } from './formats/delimited.js';
 import { isFolder, openFolder } from './formats/folder.js';
@@ -26,8 +26,9 @@ import {
 
 export type TableOptions = Pick<
   DataSettings,
-  'text' | 'label' | 'labelSeparator' | 'levelSeparator' | 'exactLabels' | 'separator' | 'encoding' | 'sheet'
+  'labelSeparator' | 'levelSeparator' | 'exactLabels' | 'separator' | 'encoding' | 'sheet'
 > &
+  ColumnOptions &
   ReadingRule &
   ColumnListener & {
     /** For a caller that gives the labels the spellings of a model, which may tell `IT` from `it`. */
@@ -74,7 +75,8 @@ function isPlainLines(head: string, options: TableOptions, isHeader: (row: Sheet
     .trimStart()
     .split('\n', 1)[0]
     .split(rareSeparator(head) ?? '\t');
-  if (cells.length > 1 && (options.text !== undefined || holdsName('text', { line: 1, cells }, options))) return false;
+  const wantsColumns = options.text !== undefined || options.pairing === 'needed';
+  if (cells.length > 1 && (wantsColumns || holdsName('text', { line: 1, cells }, options))) return false;
   return !hasHeader(head, isHeader);
 }
 
@@ -94,8 +96,9 @@ export async function openSheet(
   const needsLabels = purpose === 'labelled';
   const whole = options.contents?.get(path);
   if (!whole && (await isFolder(path))) {
+    const { encoding, text, pair, pairing } = options;
     const openTexts = (file: string): Promise<Sheet> =>
-      openSheet(file, { encoding: options.encoding, text: options.text }, 'texts', reporter);
+      openSheet(file, { encoding, text, pair, pairing: pairing && 'allowed' }, 'texts', reporter);
     const byFile =
       needsLabels && !options.byFirstRule ? await openClassFiles(path, options, openTexts, reporter) : undefined;
     return byFile ?? openFolder(path, { ...options, needsLabels }, reporter);

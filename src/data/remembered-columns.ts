@@ -1,12 +1,11 @@
 // Reads a file by the columns that a model was trained on, however those were found.
 import { UserError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
-import type { ColumnOptions, ReadingRule } from './column-names.js';
-import { type Columns, checkNoRival, MissingColumn, settingFor } from './columns.js';
+import type { ColumnOptions, ColumnSettings, ReadingRule } from './column-names.js';
+import { type Columns, checkNoRival, MissingColumn, settingFor, type TextColumns } from './columns.js';
 
 /** What a reader took from a table. Columns count from 0. */
-export interface ColumnsTaken extends Columns {
-  text: number[];
+export interface ColumnsTaken extends Columns, TextColumns {
   label?: number[];
 }
 
@@ -15,20 +14,23 @@ export interface ColumnListener {
   onColumns?(taken: ColumnsTaken): void;
 }
 
-export interface RememberedColumns extends ColumnOptions {
+export interface RememberedColumns extends ColumnSettings {
   /** The names of the training file's other columns, none of which can stand in for one that it used. */
   unused?: string[];
   /** Only where a column is remembered by its number, which says nothing of a table of another width. */
   width?: number;
 }
 
-export function rememberColumns({ names = [], width, text, label = [] }: ColumnsTaken): RememberedColumns {
-  const [texts, labels] = [text, label].map((columns) => columns.map((column) => settingFor({ names }, column)));
+export function rememberColumns({ names = [], width, text, pair = [], label = [] }: ColumnsTaken): RememberedColumns {
+  const [texts, pairs, labels] = [text, pair, label].map((columns) =>
+    columns.map((column) => settingFor({ names }, column)),
+  );
   return {
     text: texts.length === 1 ? texts[0] : texts,
+    pair: pairs.length > 1 ? pairs : pairs[0],
     label: labels.length > 1 ? labels : labels[0],
-    unused: names.filter((name, column) => name && !text.includes(column) && !label.includes(column)),
-    width: [...texts, ...labels].some((one) => typeof one === 'number') ? width : undefined,
+    unused: names.filter((name, column) => name && ![...text, ...pair, ...label].includes(column)),
+    width: [...texts, ...pairs, ...labels].some((one) => typeof one === 'number') ? width : undefined,
   };
 }
 
@@ -46,12 +48,12 @@ export async function readByColumns<Options extends ColumnOptions, Result>(
   read: (options: Options & ColumnListener) => Promise<Result>,
 ): Promise<Result> {
   // Of two columns with no names, the content tells which is which better than their order does.
-  const usable = (role: keyof ColumnOptions): ColumnOptions =>
+  const usable = (role: keyof ColumnSettings): ColumnOptions =>
     given[role] === undefined && remembered[role] !== undefined && width !== 2 ? { [role]: remembered[role] } : {};
-  const [text, label] = [usable('text'), usable('label')];
-  const wanted = [text.text ?? []].flat();
-  const isNumbered = ({ text, label }: ColumnOptions): boolean =>
-    [text, label].flat().some((one) => typeof one === 'number');
+  const [text, label] = [{ ...usable('text'), ...usable('pair') }, usable('label')];
+  const joined = [text.text, text.pair].find(Array.isArray);
+  const isNumbered = ({ text, pair, label }: ColumnOptions): boolean =>
+    [text, pair, label].flat().some((one) => typeof one === 'number');
 
   async function attempt(columns: ColumnOptions): Promise<Result> {
     const onColumns = (taken: ColumnsTaken): void => {
@@ -63,9 +65,9 @@ export async function readByColumns<Options extends ColumnOptions, Result>(
       // No name, however usual, says which of several texts is of the kind that the model knows.
       if (remembered.text !== undefined && (given.text ?? columns.text) === undefined && !given.byFirstRule) {
         const why = `the model was trained on column ${JSON.stringify(remembered.text)}, which is not found here`;
-        checkNoRival(taken, taken.text[0], taken.label ?? [], why);
+        checkNoRival(taken, taken.text[0], [...(taken.label ?? []), ...(taken.pair ?? [])], why);
       }
-      for (const role of ['text', 'label'] as const) {
+      for (const role of ['text', 'pair', 'label'] as const) {
         const [own] = [{ ...text, ...label }[role]].flat();
         const name = names[[taken[role] ?? []].flat()[0]];
         if (columns[role] !== undefined || typeof own !== 'string' || !name) continue;
@@ -81,7 +83,7 @@ export async function readByColumns<Options extends ColumnOptions, Result>(
     return read({ ...given, ...columns, onColumns });
   }
 
-  const choices = [{ ...text, ...label }, text, ...(wanted.length > 1 ? [] : [label, {}])];
+  const choices = [{ ...text, ...label }, text, ...(joined ? [] : [label, {}])];
   const distinct = [...new Map(choices.map((choice) => [JSON.stringify(choice), choice])).values()];
   let missing: unknown;
   for (const columns of distinct) {
@@ -93,9 +95,9 @@ export async function readByColumns<Options extends ColumnOptions, Result>(
       missing = error;
     }
   }
-  if (wanted.length < 2) throw missing;
+  if (!joined) throw missing;
   throw new UserError(
-    `The model was trained on the columns ${wanted.join(' + ')}, joined, and needs them all. ` +
+    `The model was trained on the columns ${joined.join(' + ')}, joined, and needs them all. ` +
       `${(missing as UserError).message}\nAdd what is missing, or name the columns to read with --set data.text=COLUMN.`,
   );
 }

@@ -17,6 +17,11 @@ export const dataSettings = z
     text: columns
       .optional()
       .describe('The column of texts: its name, or its number from 1. A list of columns is joined. Found if unset.'),
+    pair: columns
+      .optional()
+      .describe(
+        'For pairs of texts: the column of the second. Found if unset, beside `sentence1`, `text_a` or `text`. With `none`, texts are single.',
+      ),
     label: columns
       .optional()
       .describe(

@@ -10,6 +10,8 @@ import {
   labelledWith,
   labelsIn,
 } from './labels.js';
+import { groupingTextsOf } from './pair-groups.js';
+import { isPair } from './pairs.js';
 import type { Row } from './table.js';
 import { essenceOf } from './text-keys.js';
 
@@ -118,12 +120,10 @@ export function ranked<Item extends Row>(rows: Item[], seed: number): Ranked<Ite
   return withRanks(inHashOrder(rows, seed), classFinder(rows));
 }
 
-/** For each row, the one that stands for all the copies of its text: the first of the originals. */
+/** For each row, the one that stands for all the copies of its text: the first of the originals. Pairs go by one of their texts. */
 function leadersOf(ordered: Row[]): Row[] {
-  const copies = groupCopies(
-    ordered.map(({ text }) => text),
-    ordered.map(classFinder(ordered)),
-  );
+  const texts = ordered.map(({ text }) => text);
+  const copies = groupCopies(texts.some(isPair) ? groupingTextsOf(texts) : texts, ordered.map(classFinder(ordered)));
   const leaders = new Map<number, Row>();
   for (const [at, { group, isOriginal }] of copies.entries()) {
     if (isOriginal && !leaders.has(group)) leaders.set(group, ordered[at]);

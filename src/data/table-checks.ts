@@ -7,6 +7,7 @@ import { findJoinedLabels } from './joined-labels.js';
 import { NO_SEPARATOR } from './label-cells.js';
 import { countLabels, type Labelled } from './labels.js';
 import type { TableOptions } from './open-sheet.js';
+import { isPair, partsOf } from './pairs.js';
 
 type Row = Labelled & { text: string };
 
@@ -94,6 +95,7 @@ export function reportOddTexts(table: Table, rows: Row[], reporter: Reporter): v
     );
   };
   report('the text is empty', ({ text }) => text === '');
+  report('a text of the pair is empty', ({ text }) => isPair(text) && partsOf(text).includes(''));
   report(
     'holds \uFFFD or 锟斤拷, the mark of characters lost in an earlier conversion',
     ({ text, label }) => LOST_CHARACTER.test(text) || LOST_CHARACTER.test(label),

@@ -1,7 +1,7 @@
 import { UserError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
-import { checkWidth, describeColumns, textOf } from './cells.js';
-import { chooseColumns } from './columns.js';
+import { checkWidth, describeColumns, describeTexts, textOf } from './cells.js';
+import { chooseColumns, type TextColumns, textColumnsIn } from './columns.js';
 import { joinCutTexts, withWholeRows } from './cut-texts.js';
 import { isBlank, placeOf, type Sheet, type SheetRow } from './formats/sheet.js';
 import { dropRepeatedHeaders, type Table, toTable } from './header.js';
@@ -9,6 +9,8 @@ import { checkHeap, freeHeap } from './heap.js';
 import { labelReader } from './label-cells.js';
 import { hasLabelSets, type Labelled } from './labels.js';
 import { openSheet, type TableOptions } from './open-sheet.js';
+import { checkPairing } from './pair-columns.js';
+import { isEmpty } from './pairs.js';
 import { mergeSpellings } from './spellings.js';
 import { addIdentifiers, addSplitColumns } from './split-columns.js';
 import {
@@ -28,6 +30,7 @@ export interface RowPlace {
 }
 
 export interface Row extends Labelled, RowPlace {
+  /** A pair is one string too: see pairs.ts. */
   text: string;
   /** By `data.group`. Absent where its cell is empty. */
   group?: string;
@@ -85,11 +88,11 @@ function weightOf({ values = [] }: SheetRow): number {
 function takeRows(
   table: Table,
   path: string,
-  columns: { text: number[]; label: number[] },
+  columns: TextColumns & { label: number[] },
   options: TableOptions,
   onBadRow?: (problem: string) => void,
 ): { rows: Row[]; unlabelled: SheetRow[] } {
-  const lastUsed = Math.max(...columns.text, ...columns.label);
+  const lastUsed = Math.max(...textColumnsIn(columns), ...columns.label);
   const labelsOf = labelReader(table, columns.label, options);
   const [rows, unlabelled]: [Row[], SheetRow[]] = [[], []];
   let firstError: UserError | undefined;
@@ -101,7 +104,7 @@ function takeRows(
         unlabelled.push(row);
         return false;
       }
-      const taken: Row = { text: textOf(table, row, columns.text), label: labelled.label, line: row.line };
+      const taken: Row = { text: textOf(table, row, columns), label: labelled.label, line: row.line };
       if (labelled.labels) taken.labels = labelled.labels;
       if ((row.file ?? table.path) !== path) taken.file = row.file ?? table.path;
       rows.push(taken);
@@ -131,11 +134,14 @@ export async function readTable(
   const table = toTable(sheet, await filledRows(sheet), options, reporter);
   if (!fixed) table.rows = dropRepeatedHeaders(table, reporter);
   if (table.rows.length === 0) throw new UserError(`${sheet.path}: holds no rows; each needs a text and a label`);
-  const columns = fixed ? { text: [fixed.text], label: [fixed.label] } : chooseColumns(withWholeRows(table), options);
+  const columns = fixed
+    ? { text: [fixed.text], pair: fixed.pair ? [fixed.pair] : undefined, label: [fixed.label] }
+    : chooseColumns(withWholeRows(table), options);
+  checkPairing(sheet.path, columns.pair && describeColumns(table, columns.pair), options);
   if (!fixed) options.onColumns?.({ ...table, ...columns });
   table.rows = joinCutTexts(table, columns, reporter);
   const { unlabelled, ...taken } = takeRows(table, path, columns, options, onBadRow);
-  const used = [...columns.text, ...columns.label];
+  const used = [...textColumnsIn(columns), ...columns.label];
   addSplitColumns(table, taken.rows, used, options.splitBy);
   if (options.keepsIdentifiers) addIdentifiers(table, taken.rows, used);
   const rows =
@@ -148,7 +154,7 @@ export async function readTable(
     );
   };
   if (rows.length === 0) refuseEmpty('label', labels);
-  if (rows.every((row) => row.text === '')) refuseEmpty('text', texts);
+  if (rows.every((row) => isEmpty(row.text))) refuseEmpty('text', texts);
   if (unlabelled.length > 0) {
     reporter.warn(
       `${placeOf(table.path, unlabelled[0])}: no label, so the row is set aside (rows like it: ${unlabelled.length})`,
@@ -169,7 +175,7 @@ export async function readTable(
   reportOddTexts(table, rows, reporter);
   const how = fixed
     ? `, ${fixed.description}`
-    : `${table.names ? '' : ', no header'}; texts from ${texts}, labels from ${labels}`;
+    : `${table.names ? '' : ', no header'}; ${describeTexts(table, columns)}, labels from ${labels}`;
   reporter.info(`${sheet.path}: ${rows.length} rows${how}`);
   return { rows, unlabelled: unlabelled.map(({ line, file = sheet.path }) => ({ line, file })) };
 }

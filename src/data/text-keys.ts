@@ -1,9 +1,10 @@
 // Hashes by which a text is known again when it comes back in another case or width, or with a few words added.
 import { type Boilerplate, cutBoilerplate, learnBoilerplate } from './boilerplate.js';
 import { KeyTable, mixed, RollingHash } from './hashing.js';
-import { outlineOf } from './outline.js';
+import { essenceOf, outlineOf } from './outline.js';
+import { isPair, partsOf } from './pairs.js';
 
-export { essenceOf } from './outline.js';
+export { essenceOf };
 
 /** Each is a hash of 53 bits. Stored models hold them, so the way that they are computed cannot change. */
 export interface TextKeys {
@@ -27,18 +28,42 @@ function keyBetween(start: number, end: number): number {
 }
 
 /** The key of a whole essence. `keyBetween` then gives those of its stretches. */
-export function wholeKeyOf(essence: string): number {
+function essenceKeyOf(essence: string): number {
   first.read(essence);
   second.read(essence);
   return keyBetween(0, essence.length);
 }
 
+/** The key of a text's essence, or of those of a pair. */
+export function wholeKeyOf(text: string): number {
+  const [own, second] = partsOf(text).map((part) => essenceKeyOf(essenceOf(part)));
+  return second === undefined ? own : pairKeyOf(own, second);
+}
+
+const pairKeyOf = (one: number, other: number): number => essenceKeyOf(`${one} ${other}`);
+
+/**
+ * A near copy of a pair has its texts in the other order, or a near copy of its first text. The second must be the
+ * same, since a small change in that is often just what the label is about.
+ */
+function keysOfPair([one, other]: string[], boilerplate: Boilerplate, options: { withTrims: boolean }): TextKeys {
+  const { whole, cores, trims } = keysOf(one, boilerplate, options);
+  const otherKey = wholeKeyOf(other);
+  const withOther = (key: number): number => pairKeyOf(key, otherKey);
+  return {
+    whole: withOther(whole),
+    cores: [pairKeyOf(otherKey, whole), ...cores.map(withOther)],
+    trims: trims.map(withOther),
+  };
+}
+
 /** Trims are many, and are only ever looked up, so they are computed only if they are asked for. */
 export function keysOf(text: string, boilerplate: Boilerplate, { withTrims }: { withTrims: boolean }): TextKeys {
+  if (isPair(text)) return keysOfPair(partsOf(text), boilerplate, { withTrims });
   const outline = outlineOf(text);
   const { essence, units } = outline;
   const { body, rests } = cutBoilerplate(outline, boilerplate);
-  const keys: TextKeys = { whole: wholeKeyOf(essence), cores: [], trims: [] };
+  const keys: TextKeys = { whole: essenceKeyOf(essence), cores: [], trims: [] };
   for (const [start, end] of rests) keys.cores.push(keyBetween(units[start], units[end]));
 
   // Shares are of the body, since two texts are no more alike for having the same boilerplate.

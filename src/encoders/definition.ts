@@ -67,6 +67,8 @@ interface EncoderParts<Schema extends TypedSettings, Own> {
   };
   /** Whether it reads the text itself, and not the words that the segmenter finds. */
   readsRawText?: boolean;
+  /** Whether it reads the two texts of a pair together, and tells them apart. */
+  readsPairs?: boolean;
   /** For `data check`, which downloads nothing. Left out, a token is a word. */
   tokenizerOnDisk?(config: EncoderConfig<Own>): Promise<Pick<Encoder, 'tokenize'> | undefined>;
   /** If `encoder.model` names a pretrained network: downloads that and reads its tokenizer, but not its weights. */

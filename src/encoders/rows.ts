@@ -3,6 +3,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import type { HostTensors, Tensors } from '../engine/engine.js';
 import { type HostTensor, sizeOf } from '../support/arrays.js';
+import { wordIdOf } from './bert/segments.js';
 
 export type Vectors = Float32Array | Uint16Array;
 
@@ -90,7 +91,7 @@ export function feedRows<Item>(source: RowSource<Item>, items: Item[], tableByte
 export function feedTokenIds(tables: HostTensors = {}): RowFeed<{ ids: Int32Array }> {
   return numberedRows(
     () => tables,
-    ({ ids }) => ids,
+    ({ ids }) => ids.map(wordIdOf),
   );
 }
 
@@ -105,7 +106,8 @@ export function feedWordTable(table: HostTensor<Float32Array>, tableBytes: numbe
     countOf: ({ ids }) => ids.length,
     read({ ids }) {
       if (buffer.length < ids.length * width) buffer = new Float32Array(ids.length * width);
-      for (const [at, id] of ids.entries()) buffer.set(table.data.subarray(id * width, (id + 1) * width), at * width);
+      for (const [at, id] of ids.map(wordIdOf).entries())
+        buffer.set(table.data.subarray(id * width, (id + 1) * width), at * width);
       return buffer.subarray(0, ids.length * width);
     },
   });

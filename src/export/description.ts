@@ -1,4 +1,5 @@
 // export.json and samples.json. docs/exporting.md describes both.
+import { fieldsOf } from '../data/pairs.js';
 import { type GraphBuilder, OUTPUT, type Rows } from '../engine/onnx/builder.js';
 import { OPSET } from '../engine/onnx/writer.js';
 import type { Task } from '../tasks/task.js';
@@ -15,7 +16,7 @@ export interface OnnxDescription extends OnnxFile {
   tolerance: number;
 }
 
-export function describeOnnx(graph: GraphBuilder, { labels, thresholds }: Task): OnnxDescription {
+export function describeOnnx(graph: GraphBuilder, { labels, thresholds }: Task, isPairs?: boolean): OnnxDescription {
   return {
     file: ONNX,
     dataFiles: [...graph.dataFiles].sort(),
@@ -30,9 +31,9 @@ export function describeOnnx(graph: GraphBuilder, { labels, thresholds }: Task):
         : 'In the order of "labels". They add up to 1.',
     },
     steps: [
-      'Trim white space from both ends of the text.',
+      `Trim white space from both ends of ${isPairs ? 'each text of the pair' : 'the text'}.`,
       ...graph.steps,
-      'Each input has one row for each text. Pad the rows at their ends with zeros, to one length for each named ' +
+      `Each input has one row for each ${isPairs ? 'pair' : 'text'}. Pad the rows at their ends with zeros, to one length for each named ` +
         'axis, and to at least 1.',
     ],
     samples: SAMPLES,
@@ -42,6 +43,10 @@ export function describeOnnx(graph: GraphBuilder, { labels, thresholds }: Task):
 
 /** One sample a line. */
 export function samplesJson(texts: string[], inputs: Rows[], probabilities: Float32Array[]): string {
-  const samples = texts.map((text, at) => ({ text, inputs: inputs[at], probabilities: [...probabilities[at]] }));
+  const samples = texts.map((text, at) => ({
+    ...fieldsOf(text),
+    inputs: inputs[at],
+    probabilities: [...probabilities[at]],
+  }));
   return `[\n${samples.map((sample) => JSON.stringify(sample)).join(',\n')}\n]\n`;
 }

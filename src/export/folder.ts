@@ -28,6 +28,8 @@ interface Description {
   thresholds?: readonly number[];
   /** Of a hierarchy: what stands between the levels in `labels`. */
   levelSeparator?: string;
+  /** The model reads pairs of texts. */
+  isPairs?: boolean;
   encoder?: Bundle['origin'];
   onnx: OnnxDescription | null;
   whyNoOnnx?: string;
@@ -61,11 +63,11 @@ export async function writeFolder(
   saved: Record<string, Uint8Array>,
   record: RunRecord,
 ): Promise<{ description: Description; samples: Samples }> {
-  const { task } = classifier;
+  const [{ task }, { isPairs }] = [classifier, record];
   const bundle = await classifier.bundle?.(folder);
   const graph = new GraphBuilder(saved, folder);
   const onnx = await onnxOf(classifier, graph);
-  const texts = sampleTexts(graph.terms);
+  const texts = sampleTexts(graph.terms, isPairs);
   const expected = await classifier.probabilities(texts, { cache: false });
   // A stored graph has no fused operations and no fast convolution, so it adds in another order than its plugin.
   const copyTolerance = bundle?.files[MODEL_GRAPH]
@@ -78,8 +80,11 @@ export async function writeFolder(
     labels: task.labels,
     thresholds: task.thresholds,
     levelSeparator: task.state.levelSeparator,
+    isPairs,
     encoder: EXPORT in saved ? readJson<Description>(saved, EXPORT).encoder : bundle?.origin,
-    ...(onnx instanceof NoGraph ? { onnx: null, whyNoOnnx: onnx.message } : { onnx: describeOnnx(graph, task) }),
+    ...(onnx instanceof NoGraph
+      ? { onnx: null, whyNoOnnx: onnx.message }
+      : { onnx: describeOnnx(graph, task, isPairs) }),
     needsPlugins: needed.length > 0 ? needed : undefined,
   };
   const files: CheckpointFiles = {

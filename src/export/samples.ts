@@ -1,3 +1,5 @@
+import { joinParts } from '../data/pairs.js';
+
 /** Model-written. Each of the later ones catches a step that a port may leave out. */
 const SAMPLES = [
   '女排夺得世界杯冠军',
@@ -12,11 +14,15 @@ const SAMPLES = [
 
 /**
  * Texts on which an export must agree with its run. No training text is among them. The last two are made of what the
- * model knows, in case it knows nothing of the others, and the last is long.
+ * model knows, in case it knows nothing of the others, and the last is long. As pairs, each comes first and second,
+ * and the long one is paired with itself too.
  */
-export function sampleTexts(terms: string[]): string[] {
+export function sampleTexts(terms: string[], isPairs: boolean | undefined): string[] {
   const known = terms.map((term) => term.trim()).filter(Boolean);
   const spread = (count: number): string =>
     known.filter((_, index) => index % Math.ceil(known.length / count) === 0).join(' ');
-  return [...SAMPLES, spread(5), `${spread(20)} ${SAMPLES.slice(0, 5).join('。').repeat(2)}`.trim()];
+  const long = `${spread(20)} ${SAMPLES.slice(0, 5).join('。').repeat(2)}`.trim();
+  const texts = [...SAMPLES, spread(5), long];
+  if (!isPairs) return texts;
+  return [...texts.map((text, at) => [text, texts[(at + 1) % texts.length]]), [long, long]].map(joinParts);
 }

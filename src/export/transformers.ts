@@ -31,6 +31,8 @@ export interface TransformersExport {
 const PROBLEM_TYPES = { softmax: 'single_label_classification', sigmoid: 'multi_label_classification' };
 /** For a folder that leaves nothing of its run out. */
 const TOLERANCE = 1e-4;
+const PAIRS_NOTE =
+  'The model reads pairs of texts. Give the pipeline {"text": FIRST, "text_pair": SECOND}, or the tokenizer both texts.';
 
 /** What the run does with the network's logits, and no model of transformers can. */
 function partsLeftOut({ config }: SavedModel): string[] {
@@ -97,12 +99,13 @@ export async function writeTransformers(
   const leftOut = partsLeftOut(saved);
   // A blend's power for the network was fitted beside the SVM's, and is no temperature of the network alone.
   const scale = leftOut.length === 0 ? weights[POWERS]?.data[0] : undefined;
-  const { isExact, notes } = await write(config.encoder, reporter, {
+  const { isExact, notes: ofEncoder } = await write(config.encoder, reporter, {
     folder,
     state: state.encoder as PretrainedState,
     trained: withPrefix(ENCODER, weights),
     head: transformersClass && headOf(transformersClass, state, weights, scale),
   });
+  const notes = [...(saved.isPairs ? [PAIRS_NOTE] : []), ...ofEncoder];
 
   const reopen = async (): Promise<Classifier> =>
     (await openSavedModel(folder, { set: engineSettingsOf(config) })).load();
@@ -112,7 +115,7 @@ export async function writeTransformers(
   const result: TransformersExport = transformersClass
     ? {
         architecture: transformersClass,
-        difference: await largestDifference([() => saved.load(), reopen]),
+        difference: await largestDifference([() => saved.load(), reopen], saved.isPairs),
         notes: [...leftOut, ...(leftOut.length > 0 ? [] : thresholdsNote(state, weights[THRESHOLDS]?.data)), ...notes],
       }
     : { architecture: 'BertModel', difference: null, notes: [encoderAlone, ...notes] };

@@ -1,6 +1,7 @@
 // An export that disagrees with its run is our bug, and is not published.
 
 import type { Classifier } from '../classifiers/classifier.js';
+import { shownText } from '../data/pairs.js';
 import type { Rows } from '../engine/onnx/builder.js';
 import type { OnnxDescription } from './description.js';
 import { openOnnx } from './run.js';
@@ -24,7 +25,7 @@ function compare(what: string, { texts, expected }: Samples, rows: Float32Array[
   const wrong = differences.findIndex((difference) => !(difference <= tolerance));
   if (wrong < 0) return Math.max(...differences);
   throw new Error(
-    `${what} differs from the run by ${differences[wrong]} on the text ${JSON.stringify(texts[wrong])}, where ` +
+    `${what} differs from the run by ${differences[wrong]} on the text ${JSON.stringify(shownText(texts[wrong]))}, where ` +
       `${tolerance} is allowed. Nothing was exported.`,
   );
 }
@@ -52,12 +53,16 @@ export async function checkOnnx(
 }
 
 /** Between two models, on the samples. One is in memory at a time. */
-export async function largestDifference(loaders: (() => Promise<Classifier>)[]): Promise<number> {
+export async function largestDifference(
+  loaders: (() => Promise<Classifier>)[],
+  isPairs: boolean | undefined,
+): Promise<number> {
+  const texts = sampleTexts([], isPairs);
   const answers: number[][] = [];
   for (const load of loaders) {
     const classifier = await load();
     try {
-      answers.push((await classifier.probabilities(sampleTexts([]), { cache: false })).flatMap((row) => [...row]));
+      answers.push((await classifier.probabilities(texts, { cache: false })).flatMap((row) => [...row]));
     } finally {
       await classifier.dispose();
     }

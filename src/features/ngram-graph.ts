@@ -3,6 +3,7 @@ import type { GraphBuilder, Symbolic, Symbolics } from '../engine/onnx/builder.j
 import { segmentingStep, TERM } from '../text/steps.js';
 import type { Multiply } from './features.js';
 import type { NgramSettings } from './ngrams.js';
+import { PAIR_NGRAMS_STEP } from './pair-ngrams.js';
 import { longestNgram } from './settings.js';
 import type { Vectoriser } from './vectoriser.js';
 
@@ -38,7 +39,11 @@ export function ngramGraph(
     ...vectoriser.count([text]).values,
   ]);
   // These come first, since they read the text before a blended network's steps may change it.
-  graph.steps.unshift(...listingSteps(settings), `Count those that are in ${list}.`);
+  graph.steps.unshift(
+    ...listingSteps(settings),
+    ...(settings.isPairs ? [PAIR_NGRAMS_STEP] : []),
+    `Count those that are in ${list}.`,
+  );
   graph.terms = vectoriser.ngrams;
   const scaled = graph.call({ ids, counts, idf: weights.idf }, ({ ids, counts, idf }) => {
     // ln(e × count) is 1 + ln(count), and the maximum makes it 0 for a count of 0.

@@ -1,10 +1,12 @@
+import { isPair, partsOf } from '../data/pairs.js';
 import type { Reporter } from '../support/reporter.js';
 import { loadSegmenter } from '../text/segmenter.js';
 import type { TextPipelineSettings } from '../text/settings.js';
 import { termOf } from '../text/words.js';
+import { pairNgrams } from './pair-ngrams.js';
 import { type FeatureChoice, longestNgram } from './settings.js';
 
-export interface NgramSettings extends Pick<TextPipelineSettings, 'segmenter'> {
+export interface NgramSettings extends Pick<TextPipelineSettings, 'segmenter' | 'isPairs'> {
   text: Pick<TextPipelineSettings['text'], 'maxCharacters'>;
   model: FeatureChoice;
 }
@@ -31,7 +33,7 @@ export async function loadAnalyser({ segmenter, text: { maxCharacters }, model }
   const longest = longestNgram(model, segmenter);
   // jieba gives each space as a word. In longer n-grams it would only stand between two English words.
   const countsSpaces = segmenter !== 'english' && model.unit === 'word' && model.minNgram === 1;
-  return (text) => {
+  const ngramsOf: Analyser = (text) => {
     const read = text.slice(0, maxCharacters);
     const units = unitsOf(read);
     const ngrams: string[] = countsSpaces ? [...(read.match(/\s/g) ?? [])] : [];
@@ -44,13 +46,15 @@ export async function loadAnalyser({ segmenter, text: { maxCharacters }, model }
     }
     return ngrams;
   };
+  return (text) => (isPair(text) ? pairNgrams(partsOf(text).map(ngramsOf)) : ngramsOf(text));
 }
 
 /** Gives a function that warns, once, of texts whose ends are not read. */
 export function longTextWarner(maxCharacters: number, reporter: Reporter): (texts: string[]) => void {
   let hasWarned = false;
+  const isShort = ({ length }: string): boolean => length <= maxCharacters;
   return (texts) => {
-    if (hasWarned || texts.every((text) => text.length <= maxCharacters)) return;
+    if (hasWarned || texts.every((text) => isShort(text) || partsOf(text).every(isShort))) return;
     hasWarned = true;
     reporter.warn(`Some texts are longer than ${maxCharacters} characters (text.maxCharacters); the rest is not read.`);
   };

@@ -22,6 +22,8 @@ export interface PackedRows {
   wordVectors: tf.Tensor3D;
   /** [B, T]: each token's place in its own text. */
   positions: tf.Tensor2D;
+  /** [B, T]: 1 in the second text of a pair, and else 0. Left out: all 0. */
+  segments?: tf.Tensor2D;
   /** [B, T]: equal for the tokens of one text. Padding is a text of its own. */
   owners: tf.Tensor2D;
 }
@@ -44,7 +46,10 @@ function norm(weights: Tensors, name: string, x: tf.Tensor2D, { epsilon }: BertS
 /** What the first layer reads, [B * T, D]. */
 export function bertEmbeddings(weights: Tensors, rows: Omit<PackedRows, 'owners'>, shape: BertShape): tf.Tensor2D {
   const words = tf.reshape(rows.wordVectors, [-1, shape.width]);
-  const typed = tf.add(words, tf.slice(weights['embeddings.type'], 0, 1));
+  const types = weights['embeddings.type'];
+  // A model with one type, such as XLM-RoBERTa, tells the texts of a pair apart by the tokens between them.
+  const segments = types.shape[0] > 1 && rows.segments;
+  const typed = tf.add(words, segments ? tf.gather(types, tf.reshape(segments, [-1])) : tf.slice(types, 0, 1));
   const places = tf.gather(weights['embeddings.position'], tf.reshape(rows.positions, [-1]));
   return norm(weights, 'embeddings.norm', tf.add(typed, places), shape);
 }

@@ -6,6 +6,7 @@ import type { Config } from '../config/schema.js';
 import { type DataFile, type Dataset, fingerprint, readDataset } from '../data/dataset.js';
 import type { Contents } from '../data/in-memory.js';
 import { KnownTexts } from '../data/known-texts.js';
+import type { Pairing } from '../data/pair-columns.js';
 import { trainingSourceOf } from '../data/settings.js';
 import { PARTS, SPLIT_RULE, type SplitRule, type Splits } from '../data/split.js';
 import { type Row, textsOf } from '../data/table.js';
@@ -16,7 +17,7 @@ import { UserError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
 import { checkClassesKept, checkSeveralClasses } from './kept-classes.js';
 import { NO_TRAINING_ROWS, openTrained } from './open-trained.js';
-import { columnsOf, type DataOrigin, type RunRecord } from './record.js';
+import { columnsOf, type DataOrigin, pairingOf, type RunRecord } from './record.js';
 
 export interface RunData {
   dataset: Dataset;
@@ -55,21 +56,33 @@ async function reloadEarlier(before: NonNullable<DataOrigin['earlier']>, reporte
 }
 
 /** Reads a stored run's data, which is now at `data`, by its own rule and columns. The files may have changed since. */
-export async function reloadData(
-  record: DataOrigin,
+export function reloadData(
+  record: DataOrigin & Pick<RunRecord, 'isImported'>,
   data: Config['data'],
   reporter: Reporter,
   contents?: Contents,
+): Promise<RunData> {
+  const pairing = record.isPairs ? 'needed' : record.isImported && 'allowed';
+  return readData(record, data, reporter, { contents, pairing });
+}
+
+async function readData(
+  record: DataOrigin,
+  data: Config['data'],
+  reporter: Reporter,
+  { contents, pairing }: { contents?: Contents; pairing?: Pairing },
 ): Promise<RunData> {
   const { splitRule = 1, earlier: before } = record;
   const earlier = before && (await reloadEarlier(before, reporter));
   const { dataset, columns } = await readDataset(data, reporter, {
     splitRule,
     columns: record.columns,
+    pairing,
     earlier,
     contents,
   });
-  return withOldTest({ dataset, origin: { splitRule, columns, earlier: before }, contents }, earlier);
+  const origin = { splitRule, columns, isPairs: dataset.isPairs, earlier: before };
+  return withOldTest({ dataset, origin, contents }, earlier);
 }
 
 function withOldTest(data: RunData, earlier: Dataset | undefined): RunData {
@@ -120,12 +133,19 @@ async function continuedData(
       reporter.warn(`${problem}\nOnly the new data is learnt from.`);
     }
   }
-  const provenance = { columns: columnsOf(record), earlier, contents };
+  const setsPair = config.data.pair !== undefined;
+  const provenance = {
+    columns: columnsOf(record),
+    pairing: pairingOf(record) ?? (setsPair ? 'refused' : undefined),
+    earlier,
+    contents,
+  };
   const { dataset, columns } = await readDataset(config.data, reporter, provenance, checkAlone);
-  const origin: DataOrigin = { splitRule: SPLIT_RULE, columns };
+  const origin: DataOrigin = { splitRule: SPLIT_RULE, columns, isPairs: dataset.isPairs };
 
   if (earlier) {
-    origin.earlier = { data, splitRule: record.splitRule, columns: record.columns, earlier: record.earlier };
+    const { splitRule, isPairs } = record;
+    origin.earlier = { data, splitRule, columns: record.columns, isPairs, earlier: record.earlier };
     reporter.info(`The rows of ${folder} join the new ones. Where both have a text, the new label counts.`);
   }
   if (!inherited) reporter.warn(`${folder} does not say which texts it was trained on. Any in dev or test will count.`);
@@ -155,5 +175,6 @@ export async function newRunData(
 ): Promise<RunData> {
   const { startFrom } = config.training;
   if (startFrom && splitRule === SPLIT_RULE) return continuedData(startFrom, config, reporter, contents);
-  return reloadData({ splitRule }, config.data, reporter, contents);
+  const pairing = splitRule === SPLIT_RULE ? 'allowed' : undefined;
+  return readData({ splitRule }, config.data, reporter, { contents, pairing });
 }

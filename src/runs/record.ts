@@ -1,5 +1,6 @@
 import { type Config, configSchema } from '../config/schema.js';
 import { type Dataset, fingerprint } from '../data/dataset.js';
+import { type Pairing, usualPairIn } from '../data/pair-columns.js';
 import type { RememberedColumns } from '../data/remembered-columns.js';
 import { PARTS, type SplitRule } from '../data/split.js';
 import { ENGINE_KEYS, isEngineKey } from '../engine/settings.js';
@@ -12,6 +13,8 @@ export interface DataOrigin {
   /** Absent means 1. */
   splitRule?: SplitRule;
   columns?: RememberedColumns;
+  /** The texts are pairs. Without it they are single, whatever columns the files have. */
+  isPairs?: boolean;
   /** The data of the model that the run started from, if the run learnt from that too. */
   earlier?: DataOrigin & { data: Config['data'] };
 }
@@ -51,6 +54,14 @@ export function columnsOf({ columns, config }: RunRecord): RememberedColumns {
   return Object.fromEntries(
     Object.entries({ text, label }).filter(([, chosen]) => [chosen].flat().every((name) => typeof name === 'string')),
   );
+}
+
+/** What a model makes of pairs in a file other than its own. One whose training passed over such columns does so still. */
+export function pairingOf({ isPairs, isImported, splitRule = 1, columns = {} }: RunRecord): Pairing | undefined {
+  if (isPairs) return 'needed';
+  if (isImported) return 'allowed';
+  const names = [columns.text, columns.unused].flat().filter((name) => typeof name === 'string');
+  return splitRule === 1 || usualPairIn(names) ? undefined : 'refused';
 }
 
 /** Each setting's dotted key, and its value as JSON. */

@@ -5,16 +5,19 @@ import { loadConfig } from '../config/load.js';
 import type { Overrides } from '../config/overrides.js';
 import type { PluginOptions } from '../config/plugins.js';
 import type { Config, ConfigInput } from '../config/schema.js';
+import type { ColumnOptions } from '../data/column-names.js';
+import { NO_PAIR } from '../data/pair-columns.js';
 import { type ColumnListener, readByColumns } from '../data/remembered-columns.js';
 import { withModelAt } from '../encoders/registry.js';
 import { withoutEngineSettings } from '../engine/settings.js';
 import { BUNDLED_ENCODER, EXPORT, MODEL_GRAPH, RECORD, readJson } from '../storage/checkpoint-files.js';
+import { UserError } from '../support/errors.js';
 import { pluggedIn, withPlugged } from '../support/plugins.js';
 import { type Reporter, silentReporter } from '../support/reporter.js';
 import { loadSegmenter, type Segmenter } from '../text/segmenter.js';
 import { openTrained } from './open-trained.js';
 import { neededToPredict, requirePlugins } from './plugins.js';
-import { checkOverrides, columnsOf, type RunRecord } from './record.js';
+import { checkOverrides, columnsOf, pairingOf, type RunRecord } from './record.js';
 
 export interface LoadOptions extends PluginOptions {
   /** Overrides of `engine`, `device`, `card`, `precision`, `threads`, `encoder.model` and the data settings. */
@@ -28,8 +31,10 @@ export interface SavedModel {
   files: Record<string, Uint8Array>;
   /** The run's settings with the overrides, on this machine's engine. */
   config: Config;
+  /** Whether it reads pairs of texts. A model from transformers does not say, unless the overrides have `data.pair`. */
+  isPairs: boolean | undefined;
   /** Reads a file other than the run's own: by the overrides, else by the columns that the model was trained on. */
-  readOther<Rows>(read: (options: Config['data'] & ColumnListener) => Promise<Rows>): Promise<Rows>;
+  readOther<Rows>(read: (options: Config['data'] & ColumnOptions & ColumnListener) => Promise<Rows>): Promise<Rows>;
   /** The costly part, for after the caller has checked its input. */
   load(): Promise<Classifier>;
 }
@@ -47,6 +52,12 @@ function withoutNeedlessPlugins(
   };
 }
 
+function readsPairs({ isPairs = false, isImported }: RunRecord, { pair }: Config['data']): boolean | undefined {
+  if (isImported && !isPairs) return pair === undefined ? undefined : pair !== NO_PAIR;
+  if (isPairs || (pair ?? NO_PAIR) === NO_PAIR) return isPairs;
+  throw new UserError('--set data.pair: the model was trained on single texts, and cannot read pairs. Leave it out.');
+}
+
 export async function openSavedModel(
   checkpoint: string,
   { set, reporter = silentReporter, signal }: LoadOptions & { signal?: AbortSignal },
@@ -61,19 +72,22 @@ export async function openSavedModel(
   checkOverrides((await loadConfig({ config: portable })).config, config);
   if (hasGraph) config.model = record.config.model;
   const { labelSeparator, levelSeparator, exactLabels } = record.config.data;
+  const isPairs = readsPairs(record, config.data);
   // The caller may load the model later, from a generator, which runs outside the scope of this call.
   const plugged = pluggedIn();
   return {
     record,
     files,
     config,
+    isPairs,
     async readOther(read) {
       const { data } = (
         await loadConfig({ config: { ...portable, data: { labelSeparator, levelSeparator, exactLabels } }, set })
       ).config;
-      return readByColumns(data, columnsOf(record), reporter, read);
+      return readByColumns({ ...data, pairing: pairingOf({ ...record, isPairs }) }, columnsOf(record), reporter, read);
     },
-    load: () => withPlugged(plugged, async () => (await openLearner(config, { reporter, signal })).load(files)),
+    load: () =>
+      withPlugged(plugged, async () => (await openLearner({ ...config, isPairs }, { reporter, signal })).load(files)),
   };
 }
 

@@ -12,6 +12,15 @@ export function keptOf<Item>(items: Item[], limit: number, cut: Cut): Item[] {
   return [...items.slice(0, head), ...items.slice(items.length - (limit - head))];
 }
 
+/**
+ * How many tokens each text of a pair keeps, as `longest_first` of the transformers library has it: the longer one is cut
+ * first, and then both. The longer one gets an odd token, or of two alike the second.
+ */
+export function shareLimit([first, second]: number[], limit: number): number[] {
+  const shorter = Math.min(first, second, Math.floor(limit / 2));
+  return first > second ? [limit - shorter, shorter] : [shorter, limit - shorter];
+}
+
 /** The head and the tail of a text, in at most `limit` UTF-16 units. A space keeps them from fusing into a word. */
 export function endsOf(text: string, limit: number): string {
   if (text.length <= limit) return text;

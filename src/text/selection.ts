@@ -1,4 +1,5 @@
 // Which words of a text are kept. It depends on no other text, so any thread can do it.
+import { isPair, joinParts, offsetAfter, partsOf } from '../data/pairs.js';
 import { type Cut, endsOf } from './cut.js';
 import { loadBatchSegmenter } from './segmenter.js';
 import type { TextPipelineSettings } from './settings.js';
@@ -52,11 +53,20 @@ function joinWords(kept: readonly Word[]): AnalysedText {
   return { text, words };
 }
 
+/** One text of the two of a pair, or of one alone. */
+function joinSides([first, second]: AnalysedText[]): AnalysedText {
+  if (!second) return first;
+  const offset = offsetAfter(first.text);
+  const later = second.words.map((word) => ({ ...word, start: word.start + offset, end: word.end + offset }));
+  return { text: joinParts([first.text, second.text]), words: first.words.concat(later) };
+}
+
+/** The rules apply to each text of a pair by itself. */
 export async function loadSelector(rules: SelectionRules): Promise<Selector> {
   const { hmm, maxCharacters, dropStopWords } = rules.text;
   const segment = await loadBatchSegmenter(rules.segmenter, hmm);
   const isKept = wordFilter(rules);
-  return (given) => {
+  const select: Selector = (given) => {
     const texts = rules.cut === 'head-tail' ? given.map((text) => endsOf(text, maxCharacters)) : given;
     return segment(texts.map((text) => text.slice(0, maxCharacters))).map((all, index) => {
       const text = texts[index];
@@ -65,4 +75,5 @@ export async function loadSelector(rules: SelectionRules): Promise<Selector> {
       return dropStopWords === 'before' ? joinWords(kept) : { text, words: kept };
     });
   };
+  return (given) => (given.some(isPair) ? given.map((text) => joinSides(select(partsOf(text)))) : select(given));
 }

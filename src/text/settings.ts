@@ -82,4 +82,6 @@ export interface TextPipelineSettings {
   text: z.infer<typeof textSettings>;
   weighting: z.infer<typeof weightingSettings>;
   encoder?: { cut?: Cut };
+  /** Not a setting: a trained model has it from its record, so that its exported graph takes pairs. */
+  isPairs?: boolean;
 }

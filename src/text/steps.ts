@@ -81,6 +81,9 @@ export function wordSteps({ settings, state }: TextPipeline, stateFile = NETWORK
     `If the text has over ${maxCharacters} UTF-16 units, it is from now on its first ${head - 1}, a space and its last ` +
     `${maxCharacters - head}.`;
   return [
+    ...(settings.isPairs
+      ? ['Find and drop words in each text of the pair by itself, and weigh the kept ones of both as one text.']
+      : []),
     ...(settings.encoder?.cut === 'head-tail' ? [shortening] : []),
     segmentingStep(settings.segmenter, hmm, maxCharacters),
     ...droppingStep(settings, state.stopWords.length > 0, stateFile),

@@ -4,6 +4,7 @@ import {
   baselineOf,
   type Crossing,
   classSizes,
+  countSharedTexts,
   findCrossings,
   findLeaks,
   groupByText,
@@ -13,6 +14,7 @@ import {
 } from '../../data/findings.js';
 import { type Rows, type SplitRows, withRows } from '../../data/in-memory.js';
 import { countLabels } from '../../data/labels.js';
+import { fieldsOf, isEmpty, type TextFields } from '../../data/pairs.js';
 import { trainingSourceOf } from '../../data/settings.js';
 import { labelsOf } from '../../data/split.js';
 import type { Row, RowPlace } from '../../data/table.js';
@@ -34,8 +36,7 @@ export interface Place {
 }
 
 /** A text with one label, and every row that says so. */
-export interface Labelled {
-  text: string;
+export interface Labelled extends TextFields {
   label: string;
   /** Where the text has several labels or none. `label` is then these, joined by `|`. */
   labels?: string[];
@@ -63,14 +64,15 @@ export interface DataCheck extends LabelShape {
   /** For each text whose rows disagree, one entry for each answer. */
   conflicts: Labelled[][];
   /** Rows of `part` whose text `other` has too: exactly, or but for case, width, spaces and punctuation. */
-  leaks: {
+  leaks: (TextFields & {
     part: 'dev' | 'test';
     other: 'train' | 'dev';
     isExact: boolean;
-    text: string;
     place: Place;
     otherPlace: Place;
-  }[];
+  })[];
+  /** Only for pairs: the dev and test rows whose first text a training row has too, and those whose second. */
+  sharedTexts?: { first: number; second: number };
   /** Columns that look like a customer or a ticket, and whose values the split parts. */
   crossings: Crossing[];
   /** Of `checked` distinct rows, those that got another label out of fold, the most doubtful first. */
@@ -81,6 +83,9 @@ export interface DataCheck extends LabelShape {
 }
 
 const placeOf = ({ file, line }: RowPlace): Place => ({ file: file as string, line });
+
+/** `byLabel` leaves a pair joined, as the search for wrong labels reads it. */
+const parted = (one: Labelled): Labelled => ({ ...one, ...fieldsOf(one.text) });
 
 function byLabel(rows: Row[]): Labelled[] {
   const found = new Map<string, Labelled>();
@@ -108,7 +113,7 @@ export async function checkData(options: CheckDataOptions): Promise<DataCheck> {
     warn: (message) => void warnings.push(message),
     task: (...task) => reporter.task(...task),
   };
-  const sources = await readSources(data, listener, refuse, { contents, keepsIdentifiers: true });
+  const sources = await readSources(data, listener, refuse, { contents, keepsIdentifiers: true, pairing: 'allowed' });
   for (const { path, rows } of sources) for (const row of rows) row.file ??= path;
   // What it would say of merged and dropped rows is listed in full below.
   const dataset = assemble(sources, data, { ...silentReporter, refuse });
@@ -117,7 +122,7 @@ export async function checkData(options: CheckDataOptions): Promise<DataCheck> {
   const rows = sources.flatMap((source) => source.rows);
   const counts = countLabels(rows);
   const commonest = classSizes(rows)[0]?.[0] ?? '';
-  const texts = groupByText(rows.filter(({ text }) => text !== '')).map(byLabel);
+  const texts = groupByText(rows.filter(({ text }) => !isEmpty(text))).map(byLabel);
   const distinct = texts.flat();
   const ranking = await rankWrongLabels(distinct, reporter);
   if (typeof ranking === 'string') warnings.push(`wrong labels were not looked for: ${ranking}`);
@@ -138,20 +143,24 @@ export async function checkData(options: CheckDataOptions): Promise<DataCheck> {
       rows.map(({ text }) => text),
       config,
     ),
-    empty: rows.filter(({ text }) => text === '').map(placeOf),
+    empty: rows.filter(({ text }) => isEmpty(text)).map(placeOf),
     unlabelled: sources.flatMap(({ unlabelled = [] }) => unlabelled.map(placeOf)),
-    duplicates: distinct.filter(({ places }) => places.length > 1).sort((a, b) => b.places.length - a.places.length),
-    conflicts: texts.filter((labels) => labels.length > 1),
+    duplicates: distinct
+      .filter(({ places }) => places.length > 1)
+      .map(parted)
+      .sort((a, b) => b.places.length - a.places.length),
+    conflicts: texts.filter((labels) => labels.length > 1).map((labels) => labels.map(parted)),
     leaks: findLeaks(dataset).map(({ part, other, row, twin }) => ({
       part,
       other,
       isExact: row.text === twin.text,
-      text: row.text,
+      ...fieldsOf(row.text),
       place: placeOf(row),
       otherPlace: placeOf(twin),
     })),
+    ...(dataset.isPairs && { sharedTexts: countSharedTexts(dataset) }),
     crossings: findCrossings(dataset),
-    wrongLabels: { checked, suspects: suspicions.map(({ row, ...verdict }) => ({ ...row, ...verdict })) },
+    wrongLabels: { checked, suspects: suspicions.map(({ row, ...verdict }) => ({ ...parted(row), ...verdict })) },
     warnings,
     errors,
   };

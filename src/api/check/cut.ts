@@ -2,6 +2,7 @@
 
 import { isUsed } from '../../classifiers/registry.js';
 import type { Config } from '../../config/schema.js';
+import { partsOf } from '../../data/pairs.js';
 import { encoders, readsWords } from '../../encoders/registry.js';
 import { UserError } from '../../support/errors.js';
 import { TextPipeline } from '../../text/pipeline.js';
@@ -51,7 +52,7 @@ export async function countCut(texts: string[], config: Config): Promise<Cut> {
   const counted = (rows: number): Pick<Cut, 'rows' | 'share'> => ({ rows, share: rows / texts.length });
   if (!isUsed(config, 'encoder.maxTokens')) {
     const limit = settings.maxCharacters;
-    const rows = texts.filter((text) => text.length > limit).length;
+    const rows = texts.filter((text) => partsOf(text).some(({ length }) => length > limit)).length;
     return { setting: 'text.maxCharacters', limit, ...counted(rows), isEstimate: false };
   }
   const limit = encoder.maxTokens;

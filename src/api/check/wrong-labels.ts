@@ -4,6 +4,7 @@ import { marginsOf } from '../../classifiers/classical/linear-model.js';
 import { svmSettings } from '../../classifiers/classical/settings.js';
 import { solveSvm } from '../../classifiers/classical/solver.js';
 import { countLabels, labelsIn } from '../../data/labels.js';
+import { isEmpty } from '../../data/pairs.js';
 import { labelsOf, ranked } from '../../data/split.js';
 import type { Row } from '../../data/table.js';
 import { essenceOf } from '../../data/text-keys.js';
@@ -76,7 +77,7 @@ export async function rankWrongLabels<Item extends Row>(
   reporter: Reporter,
   budget = BUDGET,
 ): Promise<Ranking<Item> | string> {
-  const filled = all.filter(({ text }) => text !== '');
+  const filled = all.filter(({ text }) => !isEmpty(text));
   const counts = countLabels(filled);
   const rows = filled.filter((row) => labelsIn(row).every((label) => (counts.get(label) as number) >= FOLDS));
   const labels = labelsOf(rows);

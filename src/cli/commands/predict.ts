@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { PredictedRow, PredictedTable } from '../../api/predict.js';
+import type { TextOrPair } from '../../data/pairs.js';
 import { UserError } from '../../support/errors.js';
 import type { Reporter } from '../../support/reporter.js';
 import { formatCount } from '../../support/units.js';
@@ -13,7 +14,7 @@ import {
   textOption,
   wholeNumberOf,
 } from '../command.js';
-import { lineBatches } from '../lines.js';
+import { lineBatches, pairOfLine, pairsOfWords } from '../lines.js';
 import { print } from '../output.js';
 import { checkOutput, writePredictions } from '../prediction-file.js';
 import { formatPrediction, predictionJson } from '../predictions.js';
@@ -37,6 +38,7 @@ export const predictCommand = defineCommand({
   examples: [
     '--checkpoint checkpoints/quickstart "女排夺得世界杯冠军"',
     '--checkpoint checkpoints/quickstart --data titles.xlsx --output labelled.xlsx --threshold 0.8',
+    '--checkpoint checkpoints/pairs "怎么退款" "如何申请退钱"',
   ],
   async run({
     checkpoint,
@@ -68,7 +70,7 @@ export const predictCommand = defineCommand({
         const request = { checkpoint, threshold, set, reporter };
         const table: PredictedTable = data
           ? await (await import('../../api/predict.js')).predictTable({ ...request, data })
-          : { names: ['text'], textColumn: 0, batches: predictLines(texts, request) };
+          : await predictLines(texts, request);
         if (output) {
           const { rows, abstained } = await writePredictions(output, table, topK);
           const unsure = threshold === undefined ? '' : `; under the threshold: ${formatCount(abstained)}`;
@@ -93,19 +95,31 @@ interface Request {
 }
 
 /** The texts given or, if there are none, the lines of stdin. */
-async function* predictLines(
+async function predictLines(
   texts: string[],
   { checkpoint, threshold, set, reporter }: Request,
-): AsyncGenerator<PredictedRow[]> {
+): Promise<PredictedTable> {
   const { loadClassifier } = await import('../../api/load-classifier.js');
   const classifier = await loadClassifier(checkpoint, { set, reporter });
-  try {
-    if (texts.length === 0 && process.stdin.isTTY) reporter.info('Type one text on each line. Ctrl-D ends.');
-    for await (const batch of texts.length > 0 ? [texts] : lineBatches(process.stdin)) {
-      const predictions = await classifier.predict(batch, { threshold });
-      yield predictions.map((prediction) => ({ values: [prediction.text], prediction }));
+  const { isPairs } = classifier;
+  async function* given(): AsyncGenerator<TextOrPair[]> {
+    if (texts.length > 0) return yield isPairs ? pairsOfWords(texts) : texts;
+    const what = isPairs ? 'two texts on each line, with a tab between' : 'one text on each line';
+    if (process.stdin.isTTY) reporter.info(`Type ${what}. Ctrl-D ends.`);
+    let read = 0;
+    for await (const lines of lineBatches(process.stdin)) {
+      yield isPairs ? lines.map((line) => pairOfLine(line, `stdin:${++read}`)) : lines;
     }
-  } finally {
-    await classifier.dispose();
   }
+  async function* batches(): AsyncGenerator<PredictedRow[]> {
+    try {
+      for await (const batch of given()) {
+        const predictions = await classifier.predict(batch, { threshold });
+        yield predictions.map((prediction, at) => ({ values: [batch[at]].flat(), prediction }));
+      }
+    } finally {
+      await classifier.dispose();
+    }
+  }
+  return { names: isPairs ? ['', ''] : [''], textColumn: 0, pairColumn: isPairs ? 1 : undefined, batches: batches() };
 }

@@ -43,12 +43,14 @@ function formatResult(result: Awaited<ReturnType<typeof train>>, plugins: string
   if (oldTest) parts.push(['old test, before', oldTest.before], ['old test, after', oldTest.after]);
   const unscored = (['dev', 'test'] as const).filter((name) => rows[name] > 0 && !result[name]);
   const flags = [`--checkpoint ${quoteForShell(folder)}`, ...plugins.map((file) => `--plugin ${quoteForShell(file)}`)];
+  const shortened = (text: string): string => truncate(printable(text), 80);
+  const ownTexts = sample.pair === undefined ? '"你的文本"' : '"第一段文本" "第二段文本"';
   return [
     `Trained ${weights ? `${formatCount(weights)} weights ` : ''}on ${formatCount(rows.train)} rows: ${formatCount(steps)} steps in ${formatDuration(seconds)}. Saved in ${folder}`,
     ...(parts.length > 0 ? [formatHeadlines(parts)] : []),
     ...unscored.map((name) => `No ${name} score: training has seen every ${name} text, or a near copy of it.`),
-    `A sample prediction:\n  ${formatPrediction({ ...sample, text: truncate(printable(sample.text), 80) })}`,
-    `Try your own text:\n  npx acbilstm predict ${flags.join(' ')} "你的文本"`,
+    `A sample prediction:\n  ${formatPrediction({ ...sample, text: shortened(sample.text), pair: sample.pair && shortened(sample.pair) })}`,
+    `Try your own text:\n  npx acbilstm predict ${flags.join(' ')} ${ownTexts}`,
   ].join('\n\n');
 }
 

@@ -4,9 +4,11 @@ import { UserError } from '../../support/errors.js';
 import type { Reporter } from '../../support/reporter.js';
 import { checkWidth, textOf } from '../cells.js';
 import { type ColumnOptions, isCompoundName, isNameOf, isRowNumberName } from '../column-names.js';
-import { chooseTextColumns, settingFor } from '../columns.js';
+import { chooseTextColumns, settingFor, textColumnsIn } from '../columns.js';
 import { joinCutText, mayHoldSeparator, withWholeRows } from '../cut-texts.js';
 import type { Table } from '../header.js';
+import { namesPair } from '../pair-columns.js';
+import { partsOf } from '../pairs.js';
 import { partsAmong, withoutPart } from '../parts.js';
 import type { DataSettings } from '../settings.js';
 import { list, TABLE_NAME } from './folder.js';
@@ -43,11 +45,12 @@ function isTable(texts: string[]): boolean {
   );
 }
 
-type TextReader = (row: SheetRow) => string;
+/** Gives the row's text, or its two. */
+type TextReader = (row: SheetRow) => string[];
 
-function onlyText(sheet: Sheet, row: SheetRow): string {
+function onlyText(sheet: Sheet, row: SheetRow): string[] {
   const [text, ...others] = row.cells.filter(Boolean);
-  if (text && others.length === 0) return text;
+  if (text && others.length === 0) return [text];
   throw new UserError(
     `${placeOf(sheet.path, row)}: not one text, as each row of a class's file must be; keep one cell in it`,
   );
@@ -69,7 +72,8 @@ function columnReader(
   const hasLabels = names?.some((name) => isNameOf('label', name, options) || isCompoundName('label', name));
   // Lines that were not cut into cells have no column to choose.
   if (hasLabels || sheet.fixed || width === 1) throw new UserError(refusal);
-  const columns = chooseTextColumns(withWholeRows(table), options);
+  const chosen = chooseTextColumns(withWholeRows(table), options);
+  const columns = textColumnsIn(chosen);
   if (options.text === undefined && !names?.every((name, at) => columns.includes(at) || isRowNumberName(name))) {
     throw new UserError(
       `${refusal}. If its name is its rows' class, add --set "data.text=${settingFor(table, columns[0])}"`,
@@ -79,7 +83,7 @@ function columnReader(
   return (row) => {
     const whole = (mayBeCut && joinCutText(table, row, lastUsed)) || row;
     checkWidth(table, whole, lastUsed);
-    return textOf(table, whole, columns);
+    return partsOf(textOf(table, whole, chosen));
   };
 }
 
@@ -87,13 +91,15 @@ interface ClassFile {
   sheet: Sheet;
   header?: SheetRow;
   read: TextReader;
+  /** How many texts a row has. Absent if there are no rows. */
+  texts?: number;
 }
 
 async function* rowsOf({ sheet, header, read }: ClassFile, label: string): AsyncGenerator<SheetRow[]> {
   for await (const rows of sheet.batches()) {
     yield rows
       .filter((row) => !isBlank(row) && row.line !== header?.line)
-      .map((row) => ({ ...toRow(row.line, [label, read(row)]), file: sheet.path }));
+      .map((row) => ({ ...toRow(row.line, [label, ...read(row)]), file: sheet.path }));
   }
 }
 
@@ -129,30 +135,40 @@ export async function openClassFiles(
   const startAlike = firstLines.length > 1 && new Set(firstLines).size === 1;
   let lists = 0;
   const classFiles = opened.map(({ sheet, top }): ClassFile => {
-    const namesText = top[0]?.cells.some((cell) => isNameOf('text', cell, options));
+    const cells = top[0]?.cells ?? [];
+    const namesText = cells.some((cell) => isNameOf('text', cell, options)) || namesPair(cells, options);
     const header = (!sheet.names || sheet.fixed) && (startAlike || namesText) ? top[0] : undefined;
     const isInTable = TABLE_NAME.test(sheet.path);
     if (top.length === 0) reporter.warn(`${sheet.path}: holds no text, so it is not a class`);
     if (top.length >= (isNested && !isInTable ? LIST_LINES : 2)) lists++;
     const body = top.slice(header ? 1 : 0);
     const hasColumns = body.length > 0 && (!isNested || isInTable) && isTable(top.map(lineOf));
-    return {
-      sheet,
-      header,
-      read: hasColumns ? columnReader(sheet, header, body, options) : (row) => onlyText(sheet, row),
-    };
+    if (!hasColumns) return { sheet, header, read: (row) => onlyText(sheet, row), texts: body[0] && 1 };
+    const read = columnReader(sheet, header, body, options);
+    return { sheet, header, read, texts: read(body[0]).length };
   });
   if (lists < files.length / 2) {
     if (isNested) return undefined;
     throw noClasses();
+  }
+  const [ofSingles, ofPairs] = [1, 2].map((count) => classFiles.find(({ texts }) => texts === count));
+  if (ofSingles && ofPairs) {
+    throw new UserError(
+      `${ofSingles.sheet.path}: has one text in a row, but ${ofPairs.sheet.path} has pairs; give them the same columns`,
+    );
   }
   const unread = isNested ? all : all.filter((name) => NOTES.test(name));
   if (unread.length > 0)
     reporter.warn(`${path}: files of no class are not read: ${unread.length}, such as ${unread[0]}`);
   return {
     path,
-    names: ['label', 'text'],
-    fixed: { text: 1, label: 0, description: 'a file for each class and one text a line' },
+    names: ['label', 'text', ...(ofPairs ? ['text_pair'] : [])],
+    fixed: {
+      text: 1,
+      pair: ofPairs && 2,
+      label: 0,
+      description: `a file for each class and one ${ofPairs ? 'pair of texts' : 'text'} a line`,
+    },
     async *batches(): AsyncGenerator<SheetRow[]> {
       for (const [at, file] of classFiles.entries()) yield* rowsOf(file, labels[at]);
     },

@@ -2,6 +2,7 @@ import { type Node, type ParseError, parseTree, printParseErrorCode } from 'json
 import { errorMessage, UserError } from '../../support/errors.js';
 import { isNameOf } from '../column-names.js';
 import { checkHeap } from '../heap.js';
+import { isPairName } from '../pair-columns.js';
 import { countLineEnds, linesOf, type TextFile } from '../text-file.js';
 import { entriesOf, recordsOf } from './json-layouts.js';
 import { Keys, LONG_NUMBER, type Members, type RecordOptions, toValue } from './records.js';
@@ -74,7 +75,11 @@ function parseDocument(text: string, path: string): Node {
 
 function toSheet(text: string, path: string, options: RecordOptions): Sheet {
   const keys = new Keys(path, options);
-  const records = recordsOf(parseDocument(text, path), path, (key) => isNameOf('text', key, options));
+  const records = recordsOf(
+    parseDocument(text, path),
+    path,
+    (key) => isNameOf('text', key, options) || isPairName(key, options),
+  );
   const isByPlace = records[0]?.cells.length > 0 && !Array.isArray(records[0].cells[0]);
   let [line, offset] = [1, 0];
   const rows = records.map(({ node, cells }, index): SheetRow => {

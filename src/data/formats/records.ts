@@ -1,6 +1,7 @@
 // Rows whose values have names and may be nested, as in JSON and Parquet.
 import { UserError } from '../../support/errors.js';
 import { type ColumnOptions, isNameOf, isNestedName, namesGiven, type ReadingRule } from '../column-names.js';
+import { isPairName } from '../pair-columns.js';
 import { MAX_COLUMNS, type SheetRow, type TypedValue, toRow, type Value } from './sheet.js';
 
 /** Parsing rounds a number of this length, such as the id of a post. */
@@ -98,6 +99,7 @@ export class Keys {
   private isWanted(name: string): boolean {
     const { options } = this;
     if (this.columns.has(name) || isNameOf('text', name, options) || isNestedName('text', name)) return true;
+    if (isPairName(name, options)) return true;
     return options.needsLabels && (this.names.length < NESTED.columns || isNameOf('label', name, options));
   }
 

@@ -40,7 +40,7 @@ export interface Sheet {
   /** The column names, in a format that states them; whole once all rows are read. Otherwise a header is looked for. */
   names?: string[];
   /** The format itself says which cell is which, so no setting applies. */
-  fixed?: { text: number; label: number; description: string };
+  fixed?: { text: number; pair?: number; label: number; description: string };
   /** Cells have addresses, so a short or long row has lost or shifted none. */
   isGrid?: boolean;
   /** What parts the cells, if texts often hold it too. */

@@ -48,7 +48,7 @@ export const bertSettings = z.strictObject({
     .min(3)
     .max(8192)
     .default(128)
-    .describe('A longer text is cut. The count includes the two special tokens.'),
+    .describe('A longer text is cut. The count includes the special tokens, and both texts of a pair.'),
   cut: cutSetting,
   lowercase: z
     .union([z.literal('auto'), z.boolean()])
@@ -80,6 +80,7 @@ export const bert = defineEncoder({
     merge: async (...given) => (await import('./encoder.js')).mergeBert(...given),
   },
   readsRawText: true,
+  readsPairs: true,
   tokenizerOnDisk: async ({ encoder }) => (await import('../transformers-layout.js')).tokenizerOnDisk(encoder),
   findPretrained: async (...given) => (await import('./encoder.js')).findBert(...given),
   readPooler: async (...given) => (await import('./encoder.js')).pretrainedPooler(...given),

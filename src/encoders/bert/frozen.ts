@@ -10,6 +10,7 @@ import type { BertSettings } from './definition.js';
 import { type Pack, packEvenly, packTexts, placeTokens } from './packing.js';
 import { readBertWeights } from './pretrained.js';
 import { quantise } from './quantise.js';
+import { placeSegments } from './segments.js';
 
 type Text = { ids: Int32Array };
 
@@ -26,8 +27,8 @@ export class FrozenBert {
   ) {
     this.program = store.compile((inputs, weights) => {
       const wordVectors = lookUp({ ...inputs, table: weights.table }) as Tensor3D;
-      const { positions, owners } = inputs as Record<string, Tensor2D>;
-      const hidden = bert(weights, { wordVectors, positions, owners }, shape);
+      const { positions, segments, owners } = inputs as Record<string, Tensor2D>;
+      const hidden = bert(weights, { wordVectors, positions, segments, owners }, shape);
       return { outputs: { hidden: traits.hasFloat16 ? toFloat16(hidden) : hidden } };
     }, 'the encoder');
   }
@@ -76,7 +77,8 @@ export class FrozenBert {
     const { width } = this.shape;
     const { positions, owners, starts } = placeTokens(pack, lengths);
     const placements = starts.map(([text, start]): Placement<Text> => [{ ids: texts[text] }, start]);
-    const { hidden } = await this.program({ ...this.words.batch(owners.shape, placements, 1), positions, owners });
+    const words = this.words.batch(owners.shape, placements, 1);
+    const { hidden } = await this.program({ ...words, ...placeSegments(owners.shape, placements), positions, owners });
     return starts.map(([text, start]) => [text, hidden.data.subarray(start * width, (start + lengths[text]) * width)]);
   }
 }

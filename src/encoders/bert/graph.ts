@@ -14,6 +14,7 @@ import { type GraphSource, type Positions, poolByPlace, poolTokens } from '../gr
 import { frozenLayersOf, underOurNames } from './bundle.js';
 import type { BertSettings } from './definition.js';
 import { readBertShape, WEIGHT_FILES } from './pretrained.js';
+import { segmentOf, wordIdOf } from './segments.js';
 import type { Tokenizer } from './tokenizer.js';
 import { tokenizerJson } from './tokenizer-json.js';
 
@@ -25,11 +26,15 @@ const TOLERANCES = { fp32: 1e-3, int8: 0.1 };
 const CHARACTERS_PER_TOKEN = 64;
 
 /** Each token's vector, [B, L, D], from the frozen layers and then the trained ones. */
-function tokenVectors({ ids, mask, ...weights }: Tensors, shape: BertShape, frozenLayers: number): tf.Tensor {
+function tokenVectors({ ids, mask, segments, ...weights }: Tensors, shape: BertShape, frozenLayers: number): tf.Tensor {
   const owners = mask as tf.Tensor2D;
   const wordVectors = tf.gather(weights['embeddings.word'], ids) as tf.Tensor3D;
   const positions = tf.mul<tf.Tensor2D>(tf.cumsum(mask, 1, true), mask);
-  let hidden = bertEmbeddings(weights, { wordVectors, positions }, shape);
+  let hidden = bertEmbeddings(
+    weights,
+    { wordVectors, positions, segments: segments as tf.Tensor2D | undefined },
+    shape,
+  );
   if (frozenLayers > 0) {
     const exact = bertLayers(weights, hidden, owners, { ...shape, layers: frozenLayers });
     // The model was trained on vectors in half precision.
@@ -95,12 +100,13 @@ function byTokens(
 
 /** Whether a text has one opening and one closing token, and each of the others lies in a word that is kept. */
 function keepsAllTokens(
-  { encoder, text, segmenter }: Config,
+  { encoder, text, segmenter, isPairs }: Config,
   { pipeline }: GraphSource,
   tokenizer: Tokenizer,
 ): boolean {
   const [{ opening, closing, normalizers, preTokenizers }] = tokenizer.source;
   return (
+    !isPairs &&
     opening.length === 1 &&
     closing.length === 1 &&
     normalizers.some((stage) => stage.type === 'BertNormalizer' && stage.clean_text !== false) &&
@@ -121,13 +127,18 @@ export async function bertGraph(
   tokenizer: Tokenizer,
 ): Promise<Positions> {
   const { maxTokens, cut, precision, adapterRank } = config.encoder;
-  const idsOf = (text: string): number[] => [...source.exampleOf(text).ids];
+  const idsOf = (text: string): number[] => [...source.exampleOf(text).ids].map(wordIdOf);
   const ids = graph.input('input_ids', 'int64', 'tokens', `The tokenizer's ids, at most ${maxTokens}.`, idsOf);
   const mask = graph.input('attention_mask', 'int64', 'tokens', '1 for each token.', (text) => idsOf(text).fill(1));
+  const segmentsOf = (text: string): number[] => [...source.exampleOf(text).ids].map(segmentOf);
+  const given: Symbolics = { ids, mask };
+  if (config.isPairs && tokenizer.source[0].pair.segment > 0) {
+    given.segments = graph.input('token_type_ids', 'int64', 'tokens', "The tokenizer's type ids.", segmentsOf);
+  }
   const shape = await readBertShape(join(graph.folder, BUNDLED_ENCODER));
   const frozen = underOurNames(await graph.weights(`${BUNDLED_ENCODER}/${WEIGHT_FILES[0]}`), shape);
   const frozenLayers = frozenLayersOf(config.encoder, shape.layers);
-  const vectors = graph.call({ ...frozen, ...source.weights, ids, mask }, (tensors) =>
+  const vectors = graph.call({ ...frozen, ...source.weights, ...given }, (tensors) =>
     tokenVectors(tensors, shape, frozenLayers),
   );
   graph.tolerate(TOLERANCES[frozenLayers > 0 || adapterRank ? precision : 'fp32']);
@@ -140,13 +151,14 @@ export async function bertGraph(
   const [isByWords, isWeighted] = [config.text.unit === 'word', config.weighting.type !== 'none'];
   const keepsAll = keepsAllTokens(config, source, tokenizer);
   const needsWords = !source.readsFirstToken && (isByWords || isWeighted || !keepsAll);
-  const cutting =
-    cut === 'head'
-      ? `the cut at ${maxTokens} tokens`
-      : `no cut: between the special tokens, keep only the ${describeKept(maxTokens - idsOf('').length, cut, 'tokens')}`;
+  const ownCut = config.isPairs
+    ? `share ${maxTokens} tokens as its strategy longest_first does, and of each text keep a quarter of its share, ` +
+      'rounded up, from the start and the rest from the end'
+    : `between the special tokens, keep only the ${describeKept(maxTokens - idsOf('').length, cut, 'tokens')}`;
+  const cutting = cut === 'head' ? `the cut at ${maxTokens} tokens` : `no cut: ${ownCut}`;
   graph.steps.push(
     ...(needsWords ? wordSteps(source.pipeline) : []),
-    `Encode the text with ${TOKENIZER} and Hugging Face's tokenizers library. The file has the lower-casing, the ` +
+    `Encode the ${config.isPairs ? 'two texts as a pair,' : 'text'} with ${TOKENIZER} and Hugging Face's tokenizers library. The file has the lower-casing, the ` +
       `special tokens and ${cutting}.${needsWords ? ' The offsets tell which words a token overlaps.' : ''}`,
   );
   if (source.readsFirstToken) {

@@ -2,11 +2,12 @@ import { zeros } from '../../support/arrays.js';
 import type { BatchShape, Example, Feed } from '../encoder.js';
 import type { Placement, RowFeed } from '../rows.js';
 import { packTogether, placeTokens, withRowCount } from './packing.js';
+import { placeSegments } from './segments.js';
 
 /**
  * Feeds layers that run inside the network's graph. A batch's texts lie end to end in R rows of L tokens, so the
  * layers compute next to no padding:
- * - the inputs of `lookUp`, for [R, L, D]; `positions` and `owners`, [R, L];
+ * - the inputs of `lookUp`, for [R, L, D]; `positions`, `owners` and any `segments`, [R, L];
  * - `unitTokens`, `unitSlots` and `unitShares` list what share of which token goes to which of the T * B units.
  */
 export function packedFeed(vectors: RowFeed<Example>, close = (): void => {}): Feed {
@@ -37,7 +38,7 @@ export function packedFeed(vectors: RowFeed<Example>, close = (): void => {}): F
         }
       }
       const placements = starts.map(([column, start]): Placement<Example> => [examples[column], start]);
-      const rest = { positions, owners, unitTokens, unitSlots, unitShares };
+      const rest = { positions, owners, ...placeSegments(owners.shape, placements), unitTokens, unitSlots, unitShares };
       return { inputs: { ...vectors.batch(owners.shape, placements, 1), ...rest } };
     },
     close,

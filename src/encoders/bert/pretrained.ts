@@ -180,7 +180,7 @@ export function storedNames(shape: BertShape): [ours: string, theirs: string][] 
  */
 export async function readBertWeights(folder: string, shape: PretrainedShape, firstLayer?: number): Promise<Weights> {
   const weights = await readWanted(folder, (shapes, prefix) => {
-    // Single texts use only the first token type and the first task, so any number of them will do.
+    // Only the first two token types and the first task are used, so any number of them will do.
     const rowsOf = (table: string): number => shapes.get(prefix + table)?.[0] || 1;
     const wanted = wantedTensors(shape, rowsOf, firstLayer);
     return wanted.map((one) => ({ ...one, storedAs: one.storedAs.map((ending) => prefix + ending) }));

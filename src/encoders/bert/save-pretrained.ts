@@ -40,7 +40,7 @@ async function readJsonIfPresent(path: string): Promise<Record<string, unknown> 
 /** The model's own files, with the run's lower-casing and length limit. Gives the id of the padding token. */
 async function writeTokenizer(from: string, to: string, settings: BertSettings): Promise<number> {
   const { normalizers, source } = await loadTokenizer(from, settings);
-  const [{ addedTokens, preTokenizers }] = source;
+  const [{ addedTokens, preTokenizers, pair }] = source;
   const json = await readJsonIfPresent(join(from, 'tokenizer.json'));
   if (json) {
     const stages = normalizers.map((stage) =>
@@ -70,6 +70,7 @@ async function writeTokenizer(from: string, to: string, settings: BertSettings):
           tokenize_chinese_chars: first.handle_chinese_chars !== false,
         }
       : { tokenizer_class: 'PreTrainedTokenizerFast' }),
+    ...(pair.segment > 0 && { model_input_names: ['input_ids', 'token_type_ids', 'attention_mask'] }),
     model_max_length: settings.maxTokens,
     truncation_side: 'right',
     padding_side: 'right',

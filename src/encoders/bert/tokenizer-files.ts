@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { errorCode, errorMessage, UserError } from '../../support/errors.js';
+import { inSegment } from './segments.js';
 
 /** A normalizer or pre-tokenizer of tokenizer.json. Its other keys depend on its type. */
 export interface Stage {
@@ -19,10 +20,13 @@ const addedToken = z.object({
 export type AddedToken = z.infer<typeof addedToken> & { id: number };
 
 const stage = z.looseObject({ type: z.string() });
+const templateItem = z.object({ id: z.string(), type_id: z.int().default(0) }).optional();
+const template = z.array(z.object({ SpecialToken: templateItem, Sequence: templateItem }));
 const postProcessor = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('TemplateProcessing'),
-    single: z.array(z.object({ SpecialToken: z.object({ id: z.string() }).optional() })),
+    single: template,
+    pair: template.default([]),
     special_tokens: z.record(z.string(), z.object({ ids: z.array(z.int()) })),
   }),
   z.object({
@@ -77,6 +81,15 @@ export interface TokenizerDescription {
   /** The ids that go before and after a text's own. */
   opening: number[];
   closing: number[];
+  pair: PairLayout;
+}
+
+/** The ids around the two texts of a pair, each as `inSegment` gives it, and the segment of the second text. */
+export interface PairLayout {
+  opening: number[];
+  middle: number[];
+  closing: number[];
+  segment: number;
 }
 
 async function readIfPresent(path: string): Promise<string | undefined> {
@@ -119,14 +132,34 @@ function configure(normalizer: Stage, config: TokenizerConfig): Stage {
   };
 }
 
-function framing(
-  processor: z.infer<typeof postProcessor> | null | undefined,
-): Pick<TokenizerDescription, 'opening' | 'closing'> {
-  if (!processor) return { opening: [], closing: [] };
-  if (processor.type !== 'TemplateProcessing') return { opening: [processor.cls[1]], closing: [processor.sep[1]] };
-  const ids = processor.single.map((item) => processor.special_tokens[item.SpecialToken?.id ?? '']?.ids ?? []);
-  const textAt = processor.single.findIndex((item) => !item.SpecialToken);
-  return { opening: ids.slice(0, textAt).flat(), closing: ids.slice(textAt).flat() };
+type Framing = Pick<TokenizerDescription, 'opening' | 'closing' | 'pair'>;
+
+function bertFraming(cls: number, sep: number): Framing {
+  const pair = { opening: [cls], middle: [sep], closing: [inSegment(1, sep)], segment: 1 };
+  return { opening: [cls], closing: [sep], pair };
+}
+
+function framing(processor: z.infer<typeof postProcessor> | null | undefined): Framing {
+  if (!processor) return { opening: [], closing: [], pair: { opening: [], middle: [], closing: [], segment: 1 } };
+  if (processor.type !== 'TemplateProcessing') {
+    const [[, cls], [, sep]] = [processor.cls, processor.sep];
+    const robertas = { opening: [cls], middle: [sep, sep], closing: [sep], segment: 0 };
+    return { ...bertFraming(cls, sep), ...(processor.type === 'RobertaProcessing' && { pair: robertas }) };
+  }
+  /** The ids before, between and after the texts. */
+  const runsOf = (items: z.infer<typeof template>): number[][] => {
+    const runs: number[][] = [[]];
+    for (const { SpecialToken: token } of items) {
+      if (!token) runs.push([]);
+      else
+        runs.at(-1)?.push(...(processor.special_tokens[token.id]?.ids ?? []).map((id) => inSegment(token.type_id, id)));
+    }
+    return runs;
+  };
+  const [opening, closing = []] = runsOf(processor.single);
+  const [before, middle = [], after = []] = runsOf(processor.pair);
+  const segment = processor.pair.findLast((item) => item.Sequence)?.Sequence?.type_id ?? 1;
+  return { opening, closing, pair: { opening: before, middle, closing: after, segment } };
 }
 
 function fromTokenizerJson(path: string, text: string, config: TokenizerConfig): TokenizerDescription {
@@ -169,8 +202,7 @@ function fromVocabulary(path: string, text: string, config: TokenizerConfig): To
     ],
     preTokenizers: [{ type: 'BertPreTokenizer' }],
     model: { vocab, unk_token: unknown },
-    opening: [vocab[required[1]]],
-    closing: [vocab[required[2]]],
+    ...bertFraming(vocab[required[1]], vocab[required[2]]),
   };
 }
 

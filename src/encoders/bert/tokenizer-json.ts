@@ -1,6 +1,7 @@
 // A model's own files leave out what the run adds, such as lower-casing. This file has it all, for other languages.
 
 import type { BertSettings } from './definition.js';
+import { segmentOf, wordIdOf } from './segments.js';
 import { loadTokenizer } from './tokenizer.js';
 import type { Stage, TokenizerDescription } from './tokenizer-files.js';
 
@@ -28,13 +29,15 @@ function withCase(stages: Stage[], lowercase: boolean): Stage[] {
 
 export async function tokenizerJson(
   folder: string,
-  { addedTokens, normalizers, preTokenizers, model, opening, closing }: TokenizerDescription,
+  { addedTokens, normalizers, preTokenizers, model, opening, closing, pair }: TokenizerDescription,
   settings: BertSettings,
 ): Promise<string> {
-  const frame = { opening, closing };
-  const special = (id: string): object => ({ SpecialToken: { id, type_id: 0 } });
-  const text = (id: string): object => ({ Sequence: { id, type_id: 0 } });
   const names = new Map(addedTokens.map(({ id, content }) => [id, content]));
+  const nameOf = (id: number): string => names.get(wordIdOf(id)) ?? String(wordIdOf(id));
+  const special = (ids: number[]): object[] =>
+    ids.map((id) => ({ SpecialToken: { id: nameOf(id), type_id: segmentOf(id) } }));
+  const text = (id: string, segment = 0): object => ({ Sequence: { id, type_id: segment } });
+  const specials = [opening, closing, pair.opening, pair.middle, pair.closing].flat();
   return JSON.stringify({
     version: '1.0',
     // The format has no cut that keeps both ends.
@@ -50,10 +53,16 @@ export async function tokenizerJson(
     pre_tokenizer: { type: 'Sequence', pretokenizers: preTokenizers },
     post_processor: {
       type: 'TemplateProcessing',
-      single: [special('opening'), text('A'), special('closing')],
-      pair: [special('opening'), text('A'), special('closing'), text('B'), special('closing')],
+      single: [special(opening), text('A'), special(closing)].flat(),
+      pair: [
+        special(pair.opening),
+        text('A'),
+        special(pair.middle),
+        text('B', pair.segment),
+        special(pair.closing),
+      ].flat(),
       special_tokens: Object.fromEntries(
-        Object.entries(frame).map(([id, ids]) => [id, { id, ids, tokens: ids.map((one) => names.get(one) ?? id) }]),
+        specials.map((id) => [nameOf(id), { id: nameOf(id), ids: [wordIdOf(id)], tokens: [nameOf(id)] }]),
       ),
     },
     decoder: null,

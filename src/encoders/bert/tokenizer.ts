@@ -1,16 +1,18 @@
+import { isPair, offsetAfter, partsOf } from '../../data/pairs.js';
 import { sha256 } from '../../storage/files.js';
 import { UserError } from '../../support/errors.js';
-import { type Cut, keptOf } from '../../text/cut.js';
+import { type Cut, keptOf, shareLimit } from '../../text/cut.js';
 import type { Span } from '../../text/spans.js';
+import { inSegment } from './segments.js';
 import type { AddedToken, Stage, TokenizerDescription } from './tokenizer-files.js';
 import { type Scanner, type Tokens, withMemory } from './tokenizer-memory.js';
 import { createModel } from './tokenizer-models.js';
 import { createNormalizer, createPreTokenizer, sliceTraced, type Traced } from './tokenizer-text.js';
 
 export interface Encoding {
-  /** At most `maxTokens`, with the special tokens that open and close a text. */
+  /** At most `maxTokens`, with the special tokens that open and close a text. segments.ts has those of a pair. */
   ids: Int32Array;
-  /** Where each token is in the text. The opening and closing tokens have empty spans. */
+  /** Where each token is in the text. The special tokens around a text have empty spans. */
   spans: Span[];
   isCut: boolean;
 }
@@ -179,14 +181,53 @@ export function createTokenizer(
     return others.flatMap((word) => model.split(word.text).map(({ id }) => id));
   }
 
-  function tokensOf(text: string): Tokens & { isCut: boolean } {
+  /** Adds a text's own tokens to `tokens`, and says whether some of the text is past what is read. */
+  function scan(text: string, enough: number, tokens: Tokens): boolean {
     // The text pipeline has bounded a text whose tail counts.
     const read = cut === 'head' ? text.slice(0, maxTokens * CHARACTERS_READ_PER_TOKEN) : text;
-    const limit = maxTokens - specialCount;
-    const enough = cut === 'head' ? opening.length + limit + 1 : Number.POSITIVE_INFINITY;
-    const tokens = { ids: opening.slice(), spans: opening.map(emptySpan), isCut: read.length < text.length };
     if (scanPiecewise && !raw.occursIn(read)) scanPiecewise(read, enough, tokens);
     else addTokens(read, raw.split(trace(read)), enough, tokens);
+    return read.length < text.length;
+  }
+
+  function tokensOfPair(texts: string[]): Tokens & { isCut: boolean } {
+    const { pair } = description;
+    const specials = pair.opening.length + pair.middle.length + pair.closing.length;
+    if (maxTokens < specials + 2) {
+      throw new UserError(`encoder.maxTokens is ${maxTokens}, but a pair's special tokens take ${specials}. Raise it.`);
+    }
+    const sides = texts.map((text) => {
+      const own: Tokens = { ids: [], spans: [] };
+      return { ...own, isUnread: scan(text, Number.POSITIVE_INFINITY, own) };
+    });
+    const limits = shareLimit(
+      sides.map(({ ids }) => ids.length),
+      maxTokens - specials,
+    );
+    const [first, second] = sides.map(({ ids, spans }, side) => ({
+      ids: keptOf(ids, limits[side], cut),
+      spans: keptOf(spans, limits[side], cut),
+    }));
+    const offset = offsetAfter(texts[0]);
+    const later = {
+      ids: second.ids.map((id) => inSegment(pair.segment, id)),
+      spans: second.spans.map(({ start, end }) => ({ start: start + offset, end: end + offset })),
+    };
+    const special = (ids: number[]): Tokens => ({ ids, spans: ids.map(emptySpan) });
+    const pieces = [special(pair.opening), first, special(pair.middle), later, special(pair.closing)];
+    return {
+      ids: pieces.flatMap(({ ids }) => ids),
+      spans: pieces.flatMap(({ spans }) => spans),
+      isCut: sides.some(({ ids, isUnread }, side) => isUnread || ids.length > limits[side]),
+    };
+  }
+
+  function tokensOf(text: string): Tokens & { isCut: boolean } {
+    if (isPair(text)) return tokensOfPair(partsOf(text));
+    const limit = maxTokens - specialCount;
+    const enough = cut === 'head' ? opening.length + limit + 1 : Number.POSITIVE_INFINITY;
+    const tokens = { ids: opening.slice(), spans: opening.map(emptySpan), isCut: false };
+    tokens.isCut = scan(text, enough, tokens);
     if (tokens.ids.length > opening.length + limit) {
       const kept = <Item>(items: Item[]): Item[] =>
         items.slice(0, opening.length).concat(keptOf(items.slice(opening.length), limit, cut));

@@ -137,10 +137,11 @@ export class TunedBert implements Encoder {
     const { trainWordTable } = this.settings;
     // The whole table is one weight, so AdamW decays the rows and moments that a step does not touch, as PyTorch's does.
     const vectors = lookUp(trainWordTable ? { ...inputs, table: weights['embeddings.word'] } : inputs);
-    const { positions, owners, dropoutMasks, dropoutChoices, unitTokens, unitSlots, unitShares } = inputs;
+    const { positions, segments } = inputs as Record<string, tf.Tensor2D>;
+    const { owners, dropoutMasks, dropoutChoices, unitTokens, unitSlots, unitShares } = inputs;
     const below =
       first === 0
-        ? bertEmbeddings(weights, { wordVectors: vectors as tf.Tensor3D, positions: positions as tf.Tensor2D }, shape)
+        ? bertEmbeddings(weights, { wordVectors: vectors as tf.Tensor3D, positions, segments }, shape)
         : tf.reshape<tf.Rank.R2>(vectors, [-1, shape.width]);
     const choices = dropoutChoices && tf.unstack(dropoutChoices);
     const dropout = (x: tf.Tensor2D, place: number): tf.Tensor2D =>
