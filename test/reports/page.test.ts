@@ -1,6 +1,7 @@
 import { parseHTML } from 'linkedom';
 import { expect, test, vi } from 'vitest';
 import { labelledWith } from '../../src/data/labels.js';
+import { joinParts } from '../../src/data/pairs.js';
 import { findGrids } from '../../src/reports/grids.js';
 import { chinese, english } from '../../src/reports/language.js';
 import * as experiments from '../../src/reports/page/experiment.js';
@@ -223,6 +224,13 @@ test.each([
     expect(read(page).texts('#finding')[0]).toMatch(expected);
   },
 );
+
+test('the two texts of a mistaken pair have a column each', () => {
+  const mistakes = [{ text: joinParts(['怎么退款', '如何退钱']), label: '体育', predicted: '财经', probability: 0.9 }];
+  const { texts } = read(runPage({ name: 'run', config: '', history: [], outcome: { ...sampleDetails(), mistakes } }));
+  expect(texts('.mistakes th').slice(0, 3)).toEqual(['First text', 'Second text', 'True']);
+  expect(texts('.mistakes td')).toEqual(['怎么退款', '如何退钱', '体育', '财经', '90.0%']);
+});
 
 test('the Chinese page has no English but the names of formats, methods and variants', () => {
   const report = sampleExperiment(['甲', ...gridOf({ 乙: [1, 2], 丙: [1, 2] })], {

@@ -1,3 +1,4 @@
+import { isPair, partsOf } from '../../data/pairs.js';
 import type { Scored } from '../content.js';
 import { counted, shortened, splitName, whole } from '../format.js';
 import type { Say } from '../language.js';
@@ -18,17 +19,20 @@ export function mistakesBlock({ scores, split, mistakes }: Scored, say: Say): Ht
     );
   }
   const shown = mistakes.slice(0, MAX_MISTAKES);
+  const texts = shown.some(({ text }) => text !== null && isPair(text))
+    ? say(['First text', 'Second text'], ['第一段文本', '第二段文本'])
+    : [say('Text', '文本')];
   const rows = shown.map(({ text, label, predicted, probability }) => [
-    text === null ? '–' : shortened(text, 240),
+    ...texts.map((_, at) => shortened(partsOf(text ?? '–')[at] ?? '', 240)),
     ...[label, predicted].map((name) => shortened(name || say('(none)', '（无）'), 120)),
     `${(100 * probability).toFixed(1)}%`,
   ]);
-  const columns = say(['Text', 'True', 'Predicted', 'Probability'], ['文本', '真实类别', '预测类别', '概率']);
+  const columns = [...texts, ...say(['True', 'Predicted', 'Probability'], ['真实类别', '预测类别', '概率'])];
   return block(
     say,
     'mistakes',
     title,
-    table({ columns, textColumns: 3, rows }),
+    table({ columns, textColumns: texts.length + 2, rows }),
     shown.length < total
       ? say(
           `The ${shown.length} most confident of ${counted(total, 'mistake')} on the ${where} rows.`,
