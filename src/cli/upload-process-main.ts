@@ -7,6 +7,7 @@ import { withPlugins } from '../config/plugins.js';
 import { type Input, type InputRow, openInput } from '../data/input.js';
 import { delimitedBytes } from '../data/output/delimited.js';
 import { workbookBytes } from '../data/output/workbook.js';
+import { isEmpty } from '../data/pairs.js';
 import { openSavedModel } from '../runs/saved-model.js';
 import { answerCalls } from '../serving/child-calls.js';
 import { LIMITS } from '../serving/limits.js';
@@ -47,18 +48,20 @@ async function rowsOf(input: Input, path: string): Promise<InputRow[]> {
     }
     if (characters > LIMITS.fileCharacters) throw tooLarge(path, LIMITS.fileCharacters, 'characters');
   }
-  if (rows.every(({ text }) => text === '')) throw new UserError(`${path}: holds no text to label.`);
+  if (rows.every(({ text }) => isEmpty(text))) throw new UserError(`${path}: holds no text to label.`);
   return rows;
 }
 
 let file: { input: Input; rows: InputRow[]; type: keyof typeof WRITERS };
 
 answerCalls({
-  async read({ checkpoint, set, plugins }, { bytes, type, column, sheet }) {
+  async read({ checkpoint, set, plugins }, { bytes, type, column, pair, sheet }) {
     const path = `upload.${type}`;
     const warnings = new Set<string>();
     const reporter = { ...silentReporter, warn: (message: string): void => void warnings.add(message) };
-    const chosen = Object.entries({ 'data.text': column, 'data.sheet': sheet }).filter(([, value]) => value);
+    const chosen = Object.entries({ 'data.text': column, 'data.pair': pair, 'data.sheet': sheet }).filter(
+      ([, value]) => value,
+    );
     const settings = Array.isArray(set)
       ? [...set, ...chosen.map(([key, value]) => `${key}=${JSON.stringify(value)}`)]
       : { ...set, ...Object.fromEntries(chosen) };

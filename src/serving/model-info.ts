@@ -10,6 +10,8 @@ export interface ModelFacts {
   thresholds?: readonly number[];
   /** Only for a hierarchy: what stands between the levels of a label. */
   levelSeparator?: string;
+  /** Whether it reads pairs of texts. A model saved by transformers does not say, and takes both. */
+  isPairs?: boolean;
   /** The most that its encoder reads of a text. */
   maxTokens: number;
 }

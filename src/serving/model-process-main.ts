@@ -4,6 +4,7 @@ import type { Classifier } from '../classifiers/classifier.js';
 import { type Explanation, explainText, wordsToExplain } from '../classifiers/explanation.js';
 import { type Prediction, predictTexts } from '../classifiers/prediction.js';
 import { withPlugins } from '../config/plugins.js';
+import { joinParts } from '../data/pairs.js';
 import { type LoadOptions, openSavedModel, segmenterOf } from '../runs/saved-model.js';
 import { UserError } from '../support/errors.js';
 import { onceEach } from '../support/once-each.js';
@@ -47,11 +48,20 @@ const calls = {
       if (first.hash === undefined) await writeCopy(first.copy, checkpoint, saved.files, reporter);
       else if (hash !== first.hash) throw new UserError(`${checkpoint} now gives another model.`);
       [classifier, segment] = [await saved.load(), await segmenterOf(saved)];
-      for (const size of WARM_UP_SIZES) await calls.predict(Array(size).fill(SAMPLE));
-      await explainText(classifier, SAMPLE, segment(SAMPLE));
+      const sample = joinParts(saved.isPairs ? [SAMPLE, SAMPLE] : [SAMPLE]);
+      for (const size of WARM_UP_SIZES) await calls.predict(Array(size).fill(sample));
+      if (!saved.isPairs) await explainText(classifier, SAMPLE, segment(SAMPLE));
       const { labels, type, thresholds, state } = classifier.task;
       maxTokens = saved.config.encoder.maxTokens;
-      return { labels, hash, task: type, thresholds, levelSeparator: state.levelSeparator, maxTokens };
+      return {
+        labels,
+        hash,
+        task: type,
+        thresholds,
+        levelSeparator: state.levelSeparator,
+        isPairs: saved.isPairs,
+        maxTokens,
+      };
     });
   },
   predict(texts: string[]): Promise<Prediction[]> {

@@ -30,14 +30,20 @@ export function parseBody(bytes: Uint8Array): unknown {
   }
 }
 
-export function refuseBody([error]: FastifySchemaValidationError[], part: string): Refusal {
-  const { keyword, instancePath, params, message } = error;
+export function refuseBody(errors: FastifySchemaValidationError[], part: string): Refusal {
+  // An entry of `texts` is tried as a text and then as a pair. If it is a list, the second try says what is wrong.
+  const [first, second] = errors;
+  const isList =
+    first.keyword === 'type' && second && (second.keyword !== 'type' || second.instancePath !== first.instancePath);
+  const { keyword, instancePath, params, message } = isList ? second : first;
   if (part === 'querystring') {
     const place = instancePath.slice(1) || 'The query';
     const problem = keyword === 'additionalProperties' ? `has the unknown key "${params.additionalProperty}"` : message;
     return new Refusal(400, `${place} ${problem}; send the file's bytes to an address such as /label?type=xlsx.`);
   }
-  const place = instancePath.slice(1).replace(/\/(\d+)/, '[$1]') || 'The body';
+  const place = instancePath.slice(1).replace(/\/(\d+)/g, '[$1]') || 'The body';
+  if (isList && keyword.endsWith('Items'))
+    return new Refusal(400, `${place} is a list, and no pair; give [first, second].`);
   switch (keyword) {
     case 'maxItems':
       return new Refusal(413, `${place} has more than ${params.limit} texts; split the request.`);

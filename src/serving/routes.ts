@@ -2,6 +2,7 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { checkLabel, type Explanation } from '../classifiers/explanation.js';
 import type { Prediction } from '../classifiers/prediction.js';
+import { innerTextOf, isPair, type TextOrPair } from '../data/pairs.js';
 import { type DecisionOptions, decide, keepLikeliest } from './decision.js';
 import type { Exchanges } from './exchanges.js';
 import { LIMITS } from './limits.js';
@@ -33,10 +34,14 @@ export interface Services {
   record(request: FastifyRequest, status: number): void;
 }
 
-type Texts = { Body: { texts: string[]; label?: string; topK?: number } & DecisionOptions };
+type Texts = { Body: { texts: TextOrPair[]; label?: string; topK?: number } & DecisionOptions };
 type File = { Body: Buffer | undefined; Querystring: Omit<Upload, 'bytes'> & { threshold?: string } };
 
 const MODEL_HEADER = 'acbilstm-model';
+
+function innerTexts(texts: TextOrPair[], { info }: ServedModel): string[] {
+  return texts.map((given, at) => innerTextOf(given, info, `texts[${at}]`));
+}
 
 export function addModelRoutes(app: FastifyInstance, services: Services): void {
   const { models, queue, exchanges, metrics } = services;
@@ -81,7 +86,7 @@ export function addModelRoutes(app: FastifyInstance, services: Services): void {
   app.post<Texts>('/predict', { schema: predictSchema }, ({ body }, reply) =>
     withModel(reply, body.texts.length, async (model, signal) => {
       queue.checkRoom(predicting(model), body.texts.length);
-      const predictions = await predict(model, body.texts, body, signal);
+      const predictions = await predict(model, innerTexts(body.texts, model), body, signal);
       return { predictions: predictions.map((one) => keepLikeliest(one, body.topK)) };
     }),
   );
@@ -89,6 +94,9 @@ export function addModelRoutes(app: FastifyInstance, services: Services): void {
   app.post<Texts>('/explain', { schema: explainSchema }, ({ body: { texts, label } }, reply) =>
     withModel(reply, texts.length, async (model, signal) => {
       checkLabel(label, model.info.labels);
+      const inner = innerTexts(texts, model);
+      // Deleting words would join the two texts into one, which is not what the model reads.
+      if (inner.some(isPair)) throw new Refusal(400, 'A pair of texts cannot be explained; /predict gives its label.');
       const id = explanations.count++;
       // A text with its shortened copies is a batch already.
       const explaining: Work<Explanation> = {
@@ -101,7 +109,7 @@ export function addModelRoutes(app: FastifyInstance, services: Services): void {
       };
       queue.checkRoom(explaining, texts.length);
       explanations.wanted.add(id);
-      const explained = await queue.submit(explaining, texts, signal).finally(() => explanations.wanted.delete(id));
+      const explained = await queue.submit(explaining, inner, signal).finally(() => explanations.wanted.delete(id));
       return { explanations: explained.map((one) => decide(one, {})) };
     }),
   );

@@ -13,7 +13,8 @@ const list = (items: object): object => ({ type: 'array', items });
 const failure = (description: string): object => record(description, { error: text('What is wrong, and the cure.') });
 
 function request(maxItems: number, optional: Record<string, object> = {}): object {
-  const items = { type: 'string', maxLength: LIMITS.textCharacters };
+  const one = { type: 'string', maxLength: LIMITS.textCharacters };
+  const items = { oneOf: [one, { ...list(one), description: 'For a model of pairs.', minItems: 2, maxItems: 2 }] };
   const texts = { ...list(items), maxItems, example: ['女排夺得世界杯冠军'] };
   return { ...record(`At most ${LIMITS.bodyBytes} bytes of UTF-8.`, { texts }, optional), additionalProperties: false };
 }
@@ -24,6 +25,7 @@ const prediction = {
   probabilities: { type: 'object', description: 'By label.', additionalProperties: { type: 'number' } },
 };
 const ofSomeModels = {
+  pair: text('Of a pair: its second text.'),
   labels: {
     ...list({ type: 'string' }),
     description: 'From a multi-label model: all that apply, the likeliest first.',
@@ -102,6 +104,7 @@ export const labelSchema: FastifySchema = {
       { type: { ...text('The ending of its name, such as `xlsx` or `csv`.'), pattern: '^[a-z0-9]{1,10}$' } },
       {
         column: text('The name of the column of texts, or its number from 1.'),
+        pair: text('The same for the second texts of pairs.'),
         sheet: text('The name of the sheet, or its number from 1.'),
         threshold: text('As for /predict.'),
       },
@@ -139,6 +142,7 @@ export const modelSchema: FastifySchema = {
       },
       {
         thresholds: list(figure('For a multi-label model: the probability from which that label applies.')),
+        isPairs: { type: 'boolean', description: 'Whether it reads pairs. Left out: it takes texts and pairs alike.' },
         levelSeparator: text('For a hierarchy: what stands between the levels of a label.'),
       },
     ),

@@ -1,4 +1,5 @@
 import type { Prediction } from '../classifiers/prediction.js';
+import { isEmpty } from '../data/pairs.js';
 import { chunks } from '../support/arrays.js';
 import { silentReporter } from '../support/reporter.js';
 import { startChild } from './child.js';
@@ -10,8 +11,9 @@ export interface Upload {
   bytes: Uint8Array;
   /** The ending of its name, such as `xlsx`. */
   type: string;
-  /** As `data.text` and `data.sheet`. */
+  /** As `data.text`, `data.pair` and `data.sheet`. */
   column?: string;
+  pair?: string;
   sheet?: string;
 }
 
@@ -57,8 +59,8 @@ export async function* labelUpload(
       yield { done: predictions.length };
     }
     const { bytes, type } = await child.call('write', predictions);
-    const blank = texts.filter((text) => text === '').length;
-    const abstained = predictions.filter(({ text, label }) => label === null && text !== '').length;
+    const blank = texts.filter(isEmpty).length;
+    const abstained = predictions.filter(({ label }, at) => label === null && !isEmpty(texts[at])).length;
     yield {
       type,
       labelled: texts.length - blank - abstained,

@@ -223,4 +223,29 @@ describe.skipIf(!existsSync(CHROMIUM))('in Chromium', () => {
     expect(await page.locator('#result').innerText()).not.toContain('##');
     await look('hierarchy');
   });
+
+  test('a model of pairs takes two boxes, a tab, or a file with two columns', async () => {
+    const texts = headlines(61).map(([text]) => text);
+    const rows = texts.slice(1).flatMap((text, at) => [
+      [text, text, '同'],
+      [text, texts[at], '异'],
+    ]);
+    const { server, page, shown, ask, look } = await open(await trained(rows, ['text', 'text_pair', 'label']), PHONE);
+    expect(await ask('足球冠军')).toContain('Line 1 needs two texts');
+    await ask('足球冠军\t足球冠军\n足球冠军\t股票基金');
+    expect(await shown('.verdict strong')).toEqual(['同', '异']);
+    await page.getByLabel('Second text of each pair').fill('股票基金');
+    expect(await shown('#result')).toEqual(['']);
+    expect(await ask('足球冠军')).toMatch(/^This pair is most likely 异/);
+    await look('pair-phone');
+    const post = (route, entry) => page.request.post(`${server.url}/${route}`, { data: { texts: [entry] } });
+    expect((await (await post('predict', '足球')).json()).error).toContain('reads pairs');
+    expect((await (await post('explain', ['足球', '足球'])).json()).error).toContain('cannot be explained');
+
+    const buffer = Buffer.from('text,text_pair\n足球冠军,足球冠军\n,\n足球冠军,股票基金\n');
+    await page.locator('#file').setInputFiles({ name: 'pairs.csv', mimeType: 'text/csv', buffer });
+    const [download] = await Promise.all([page.waitForEvent('download'), page.getByText('Download').click()]);
+    expect(readFileSync(await download.path(), 'utf8')).toMatch(/,足球冠军,同,.*\r\n,,,\r\n.*,股票基金,异,/);
+    expect((await shown('#file-result p'))[0]).toContain('labelled: 2; given no label: 0; blank: 1');
+  });
 });

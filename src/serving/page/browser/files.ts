@@ -42,6 +42,7 @@ async function label(file: File, signal: AbortSignal): Promise<void> {
   const query = {
     type,
     column: byId('column').value.trim(),
+    pair: byId('second-column').value.trim(),
     sheet: byId('sheet').value.trim(),
     threshold: String(chosenThreshold() ?? ''),
   };

@@ -37,8 +37,9 @@ const en = {
   uncertainInShort: 'No label: unsure',
   unfamiliarInShort: 'No label: unfamiliar',
   levels: 'By level: {levels}',
-  lines: 'Lines: {count}. Open one to see why.',
+  lines: 'Lines: {count}. Open one to see more.',
   pick: 'Choose a label to see the words for and against it. The answer stays as it is.',
+  ofPair: 'Probabilities: {labels}. The words of a pair cannot be explained.',
   isAnswer: 'Answer',
   allLabels: 'Show all {count} labels',
 
@@ -132,8 +133,9 @@ const zh: typeof en = {
   uncertainInShort: '无标签：把握不足',
   unfamiliarInShort: '无标签：陌生文本',
   levels: '各级概率：{levels}',
-  lines: '共 {count} 行。点开任意一行可查看原因。',
+  lines: '共 {count} 行。点开任意一行可查看详情。',
   pick: '点选一个标签，可查看哪些词支持或反对它；分类结果不会因此改变。',
+  ofPair: '各标签的概率：{labels}。文本对不提供逐词解释。',
   isAnswer: '结果',
   allLabels: '显示全部 {count} 个标签',
 

@@ -61,7 +61,7 @@ function forget(): void {
 /** Gives the page a second box if the model reads pairs. */
 async function fitToModel(signal?: AbortSignal): Promise<ModelInfo> {
   const model = await (await request('model', undefined, signal)).json();
-  isPairs = model.isPairs ?? false;
+  isPairs = model.isPairs;
   for (const id of ['pairing', 'second-reading']) byId(id).hidden = isPairs === false;
   [byId('of-pairs').hidden, byId('of-texts').hidden] = [!isPairs, Boolean(isPairs)];
   return model;
