@@ -70,7 +70,7 @@ answerCalls({
         openInput(path, { ...options, contents: new Map([[path, bytes]]) }, reporter),
       ),
     );
-    file = { input, rows: await rowsOf(input, path), type: outputTypeFor(type) };
+    file = { input, rows: await rowsOf(input, path), type: outputTypeFor(type.toLowerCase()) };
     const name = input.textColumn === undefined ? undefined : input.names[input.textColumn] || undefined;
     return { texts: file.rows.map(({ text }) => text), column: name, warnings: [...warnings] };
   },

@@ -101,7 +101,7 @@ export const labelSchema: FastifySchema = {
   querystring: {
     ...record(
       'How to read it.',
-      { type: { ...text('The ending of its name, such as `xlsx` or `csv`.'), pattern: '^[a-z0-9]{1,10}$' } },
+      { type: { ...text('The ending of its name, such as `xlsx` or `csv`.'), pattern: '^[a-zA-Z0-9]{1,10}$' } },
       {
         column: text('The name of the column of texts, or its number from 1.'),
         pair: text('The same for the second texts of pairs.'),

@@ -44,7 +44,7 @@ test('a GB18030 table comes back as predict writes it, with its counts', async (
 
 test('a workbook comes back as a workbook, by the column and the sheet that are asked for', async () => {
   const workbook = await predicted('in.csv', table, 'out.xlsx');
-  const { file, ...rest } = await upload('type=xlsx&column=prediction&sheet=1', workbook);
+  const { file, ...rest } = await upload('type=XLSX&column=prediction&sheet=1', workbook);
   expect(rest).toMatchObject({ type: 'xlsx', column: 'prediction' });
   const expected = await predicted('in.xlsx', workbook, 'out.xlsx', { set: ['data.text=prediction'] });
   expect(Buffer.from(file, 'base64').equals(expected)).toBe(true);
