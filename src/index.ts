@@ -129,3 +129,4 @@ export const compareVectors = checked(experiments.compareVectors, EXPERIMENT);
 export const fetchCorpus = checked(corpora.fetchCorpus, { mirror: true }, 2);
 export const doctor = checked(diagnosing.doctor, { install: true, reporter: true, signal: true });
 export const pruneCache = checked(cache.pruneCache, { olderThanDays: true });
+export type { ModelInfo, RequestRecord } from './serving/model-info.js';

@@ -14,9 +14,11 @@ import type { Config } from '../config/schema.js';
 import { type Dataset, listSome } from '../data/dataset.js';
 import { openInput } from '../data/input.js';
 import { KnownTexts } from '../data/known-texts.js';
+import { located } from '../data/root.js';
 import { trainingSourceOf } from '../data/settings.js';
 import { PARTS } from '../data/split.js';
 import { textsOf } from '../data/table.js';
+import { newTextsOf } from '../data/unlabelled.js';
 import type { FitContext } from '../features/features.js';
 import { type RunData, reloadData, storedTextsOf, trainingTextsOf } from '../runs/data.js';
 import { NO_TRAINING_ROWS } from '../runs/open-trained.js';
@@ -38,7 +40,7 @@ export interface DistillOptions extends PluginOptions {
   checkpoint: string;
   /** The student's run folder. */
   out: string;
-  /** More texts, in any form that `predictFile` reads. */
+  /** More texts, in any form that `predictFile` reads. Left out: the teacher's `data.unlabelled`. */
   unlabelled?: string;
   /** `model.*`, `seed` and `text.maxCharacters` are the student's. The rest is as for opening the teacher. */
   set?: Overrides;
@@ -63,7 +65,6 @@ export interface DistillResult {
 type StudentConfig = Config & { model: StudentSettings };
 
 const OF_STUDENT = /^(model(\..*)?|seed|text\.maxCharacters)$/;
-const MAX_UNLABELLED = 1_000_000;
 const CONFIG_NOTE = '# A distilled model. "acbilstm train" with this file would learn from the labels alone.\n';
 
 function splitOverrides(set: Overrides): Record<'student' | 'teacher', Overrides> {
@@ -127,36 +128,18 @@ async function teachersData(saved: SavedModel, reporter: Reporter): Promise<RunD
   );
 }
 
-/** The file's distinct texts that no split has, less the near copies of dev and test texts. */
+/** Those of the option, or else those that the teacher's run names. */
 async function readUnlabelled(
-  path: string,
+  given: string | undefined,
   teacher: SavedModel,
-  { train, dev, test }: Dataset,
+  dataset: Dataset,
   reporter: Reporter,
 ): Promise<string[]> {
+  const { unlabelled } = teacher.config.data;
+  const path = given ?? (unlabelled && located(unlabelled));
+  if (path === undefined) return [];
   const input = await teacher.readOther((columns) => openInput(path, columns, reporter));
-  if (input.rowCount > MAX_UNLABELLED) {
-    const limit = MAX_UNLABELLED.toLocaleString('en');
-    throw new UserError(`--unlabelled: ${path} has ${input.rowCount} rows, and the limit is ${limit}. Give a sample.`);
-  }
-  const [heldOut, known] = [
-    KnownTexts.of(textsOf([...dev, ...test]), textsOf(train)),
-    new Set(['', ...textsOf(train)]),
-  ];
-  const texts = new Set<string>();
-  let leaks = 0;
-  for await (const rows of input.batches()) {
-    for (const { text } of rows) {
-      if (known.has(text)) continue;
-      if (heldOut.match(text)) leaks++;
-      else texts.add(text);
-    }
-  }
-  const others = input.rowCount - leaks - texts.size;
-  if (leaks > 0) reporter.warn(`${path}: dev or test texts, left out so that the scores stay fair: ${leaks}`);
-  if (others > 0) reporter.info(`${path}: blank, repeated or training texts, left out: ${others}`);
-  if (texts.size > 0) return [...texts];
-  throw new UserError(`--unlabelled: ${path} has no text that the teacher's data lacks. Give other texts, or none.`);
+  return newTextsOf(input, { name: given === undefined ? 'data.unlabelled' : '--unlabelled', path }, dataset, reporter);
 }
 
 async function openUnused(out: string, reporter: Reporter): Promise<RunFolder> {
@@ -206,10 +189,7 @@ export async function distill(options: DistillOptions): Promise<DistillResult> {
   const saved = await openSavedModel(checkpoint, { ...context, set: set.teacher, reporter: onceEach(reporter) });
   const config = await studentConfig(saved.config, set.student);
   const { dataset, origin } = await unlessAborted(teachersData(saved, reporter), signal);
-  const unlabelled =
-    options.unlabelled === undefined
-      ? []
-      : await unlessAborted(readUnlabelled(options.unlabelled, saved, dataset, reporter), signal);
+  const unlabelled = await unlessAborted(readUnlabelled(options.unlabelled, saved, dataset, reporter), signal);
   // What the teacher has memorised, the student can learn from it.
   const taught = storedTextsOf(saved.files) ?? trainingTextsOf(dataset);
   const labelled = textsOf([...dataset.train, ...dataset.dev, ...dataset.test]);

@@ -1,4 +1,4 @@
-import { scoreRows, whyUnscored } from '../classifiers/scoring.js';
+import { rowsToScore, type Safeguard, scoreRows, whyUnscored } from '../classifiers/scoring.js';
 import type { Config } from '../config/schema.js';
 import { describeColumn, settingFor } from '../data/columns.js';
 import { fingerprint, listSome } from '../data/dataset.js';
@@ -15,7 +15,7 @@ import { EarlierDataError, findOwnRows, reloadData, storedTextsOf, trainingTexts
 import { NO_TRAINING_ROWS } from '../runs/open-trained.js';
 import { type LoadOptions, openSavedModel, type SavedModel } from '../runs/saved-model.js';
 import { checkLabelsNamed } from '../runs/unnamed-labels.js';
-import { EXPORT } from '../storage/checkpoint-files.js';
+import { EXPORT, OUT_OF_FOLD } from '../storage/checkpoint-files.js';
 import { UserError } from '../support/errors.js';
 import { type Reporter, silentReporter } from '../support/reporter.js';
 import { suggest } from '../support/suggest.js';
@@ -51,7 +51,7 @@ function curesFor({ data }: Config): Cures {
 /** Rows to score, and the texts that must not count. */
 interface Examination {
   rows: Row[];
-  trained: KnownTexts;
+  trained: Safeguard;
   /** The table, if neither a setting nor the model's memory named its column of labels. */
   guessed?: ColumnsTaken;
 }
@@ -71,16 +71,25 @@ export async function readSplit<Wanted extends Split = 'test'>(
     if (!(error instanceof UserError)) throw error;
     throw new UserError(`${error.message}\n${error instanceof EarlierDataError ? cures.other : cures.moved}`);
   });
+  const isCrossValidated = OUT_OF_FOLD in files;
   const split = wanted ?? (dataset.test.length > 0 ? 'test' : 'dev');
-  if (fingerprint(dataset[split]) !== record.fingerprints[split]) {
-    const risk = split === 'train' ? '' : ', and may now include training rows';
-    throw new UserError(`The ${split} rows have changed since training${risk}. ${cures.other}`);
+  const [rows, trained] =
+    split === 'train'
+      ? [dataset.train, KnownTexts.none]
+      : rowsToScore(
+          split as 'dev' | 'test',
+          dataset,
+          storedTextsOf(files) ?? trainingTextsOf(dataset),
+          isCrossValidated,
+        );
+  const part = trained === 'folds' ? 'train' : split;
+  if (fingerprint(rows) !== record.fingerprints[part]) {
+    const risk = part === 'train' ? '' : ', and may now include training rows';
+    throw new UserError(`The ${part} rows have changed since training${risk}. ${cures.other}`);
   }
-  if (dataset[split].length === 0) throw new UserError(`This run has no ${split} rows. ${cures.other}`);
-  reporter.info(`Scoring the ${split} rows.`);
-  if (split === 'train') return { split, rows: dataset.train, trained: KnownTexts.none };
-  const trained = storedTextsOf(files) ?? trainingTextsOf(dataset);
-  return { split, rows: dataset[split], trained: trained.forPart(split as 'dev' | 'test', dataset) };
+  if (rows.length === 0) throw new UserError(`This run has no ${split} rows. ${cures.other}`);
+  reporter.info(trained === 'folds' ? 'Scoring by cross-validation.' : `Scoring the ${split} rows.`);
+  return { split, rows, trained };
 }
 
 /** A model that keeps no hashes of its training texts may still have its data. */

@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import type { Classifier } from '../classifiers/classifier.js';
 import type { Overrides } from '../config/overrides.js';
 import type { Config } from '../config/schema.js';
+import { NO_HINTS } from '../data/settings.js';
 import { encoders, withModelAt } from '../encoders/registry.js';
 import { publishExport, vacantPath } from '../export/publish.js';
 import type { TransformersExport } from '../export/transformers.js';
@@ -38,7 +39,7 @@ function portable({ data, text, encoder, training, ...rest }: Config): Config {
   const { stopWords } = text;
   return {
     ...rest,
-    data: { ...data, path: undefined, train: undefined, dev: undefined, test: undefined },
+    data: { ...data, path: undefined, train: undefined, dev: undefined, test: undefined, ...NO_HINTS },
     text: { ...text, stopWords: Array.isArray(stopWords) ? stopWords.map((path) => basename(path)) : stopWords },
     encoder: withModelAt(
       `./${BUNDLED_ENCODER}`,

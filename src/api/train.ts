@@ -2,22 +2,24 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Classifier } from '../classifiers/classifier.js';
 import { type Prediction, toPrediction } from '../classifiers/prediction.js';
-import { scoreRows, whyUnscored } from '../classifiers/scoring.js';
+import { classifierKindOf } from '../classifiers/registry.js';
+import { rowsToScore, scoreRows, whyUnscored } from '../classifiers/scoring.js';
 import type { ConfigOptions } from '../config/load.js';
 import type { Config } from '../config/schema.js';
 import type { Dataset } from '../data/dataset.js';
 import { summarise } from '../data/findings.js';
 import { type Contents, type Rows, type SplitRows, withRows } from '../data/in-memory.js';
 import type { KnownTexts } from '../data/known-texts.js';
-import { trainingSourceOf } from '../data/settings.js';
+import { hasUsualSplit, trainingSourceOf } from '../data/settings.js';
 import type { Row } from '../data/table.js';
 import { pretrainedModelOf } from '../encoders/registry.js';
 import { engineSettingsOf } from '../engine/settings.js';
 import { loadRunConfig } from '../runs/config.js';
 import { newRunData, peekAtRecord, reloadData } from '../runs/data.js';
-import { recipeForSize } from '../runs/default-recipe.js';
+import { mayChoosePrompt, recipeForSize } from '../runs/default-recipe.js';
 import { openSavedModel } from '../runs/saved-model.js';
 import { type Fitted, trainOn } from '../runs/train.js';
+import { withUnlabelled } from '../runs/unlabelled.js';
 import { UserError, unlessAborted } from '../support/errors.js';
 import { type Reporter, silentReporter } from '../support/reporter.js';
 import type { Scores } from '../tasks/evaluation/metrics.js';
@@ -49,7 +51,10 @@ export interface TrainResult {
   /** Of this call. */
   seconds: number;
   rows: { train: number; dev: number; test: number };
-  /** Of the best epoch's weights. Null for a split with no rows that the model was not trained on. */
+  /**
+   * Of the best epoch's weights. Null for a split with no rows that the model was not trained on. Where labels are too
+   * few to hold any out, both are the same cross-validated scores.
+   */
   dev: Scores | null;
   test: Scores | null;
   /** With `from`: the scores on that model's test rows, of that model and of the new one. */
@@ -64,12 +69,14 @@ async function assess(
   reporter: Reporter,
 ): Promise<Pick<TrainResult, 'dev' | 'test' | 'sample'>> {
   async function scoresOn(part: 'dev' | 'test'): Promise<Scores | null> {
-    const scoring = await scoreRows(classifier, dataset[part], trained.forPart(part, dataset));
+    const scoring = await scoreRows(classifier, ...rowsToScore(part, dataset, trained, !!classifier.outOfFold));
     if (!scoring && dataset[part].length > 0) reporter.warn(whyUnscored(`${part} rows`));
     return scoring?.scores ?? null;
   }
   const [dev, test] = [await scoresOn('dev'), await scoresOn('test')];
-  const { text } = dataset.test[0] ?? dataset.dev[0] ?? dataset.train[0];
+  const { text } = dataset.test[0] ??
+    dataset.dev[0] ??
+    dataset.train[0] ?? { text: dataset.unlabelled?.[0] ?? dataset.labels[0] };
   const [probabilities] = await classifier.probabilities([text], { cache: true });
   return { dev, test, sample: toPrediction(text, classifier.task, probabilities) };
 }
@@ -127,7 +134,7 @@ async function locateRun({
   const out = options.out ?? join('checkpoints', name);
   // A run that began with the default config goes on with the recipe that it had then.
   if (options.resume && !resumed && isDefault && existsSync(out)) return locateRun({ ...options, data, out });
-  if (resumed && isFile && !options.config && !trainingSourceOf(config.data)) {
+  if (resumed && isFile && !options.config && !trainingSourceOf(config.data) && !config.data.classes) {
     throw new UserError(`${out} holds no run to resume. Check --out, or start the run with --config or --data.`);
   }
   if (isFile) return { config, out, isDefault };
@@ -138,13 +145,13 @@ async function locateRun({
 /** The default config with the recipe for its training rows. The data has been read, so its settings stay. */
 async function withRecipe(
   given: Config,
-  { train, isPairs }: Dataset,
-  { set = [] }: TrainOptions,
+  dataset: Dataset,
+  { set = [], from }: TrainOptions,
   reporter: Reporter,
 ): Promise<Config> {
-  const recipe = await recipeForSize(train.length, given, set, reporter, isPairs);
+  const recipe = await recipeForSize(dataset, given, set, reporter);
   if (Object.keys(recipe).length === 0) return given;
-  return { ...(await loadRunConfig({ set, recipe })).config, data: given.data };
+  return { ...(await loadRunConfig({ set, from, recipe })).config, data: given.data };
 }
 
 /** Trains a classifier, keeps its checkpoints in a run folder, and scores the best one. */
@@ -153,9 +160,12 @@ export async function train(options: TrainOptions = {}): Promise<TrainResult> {
   const { reporter = silentReporter, resume = false, signal } = options;
   const { config: given, out, isDefault, contents } = await locateRun(options);
   const begun = resume ? await peekAtRecord(out) : undefined;
+  const mayBeFew =
+    classifierKindOf(given.model).isForFewLabels || (isDefault && mayChoosePrompt(given, options.set ?? []));
+  const unsplit = mayBeFew && hasUsualSplit(given.data) ? 'if few' : undefined;
   const reading = begun
     ? reloadData(begun, given.data, reporter, contents)
-    : newRunData(given, reporter, undefined, contents);
+    : newRunData(given, reporter, undefined, { contents, unsplit });
   const data = await unlessAborted(reading, signal);
   const { dataset, oldTest = [] } = data;
   const rows = { train: dataset.train.length, dev: dataset.dev.length, test: dataset.test.length };
@@ -170,16 +180,23 @@ export async function train(options: TrainOptions = {}): Promise<TrainResult> {
     reporter.warn('Most texts have no Chinese, which the defaults are for. For English, add --config english.yaml.');
   }
   const config = isDefault ? await unlessAborted(withRecipe(given, dataset, options, reporter), signal) : given;
+  if (config.data.unlabelled && !classifierKindOf(config.model).isForFewLabels) {
+    reporter.warn(
+      `data.unlabelled is not used: only model.type prompt, which is for few labels, learns from it. "acbilstm distill" ` +
+        'will teach those texts to a student.',
+    );
+  }
+  const learnt = begun ? data : await unlessAborted(withUnlabelled(data, config, reporter), signal);
   const { after, trained, ...result } = await trainOn(
     config,
-    data,
+    learnt,
     { out, resume, reporter, signal, onEpoch: listenerOf(options) },
     async (fitted) => ({
       checkpoint: fitted.run.folder,
       steps: fitted.steps,
       weights: fitted.classifier.weightCount,
       rows,
-      ...(await assess(fitted, dataset, reporter)),
+      ...(await assess(fitted, learnt.dataset, reporter)),
       after: (await scoreRows(fitted.classifier, oldTest, fitted.trained))?.scores,
       trained: fitted.trained,
     }),

@@ -41,8 +41,10 @@ export interface Classifier {
   ): Promise<{ probabilities: Float32Array[]; parts: Record<'network' | 'svm', Answers> }>;
   /** Only a blend or a calibrated network has these. Its logits are the sum of theirs, each times its weight. */
   readonly terms?: { classifier: Classifier; weight: number }[];
-  /** It reads no more than this many characters from the start of a text. */
-  readonly maxCharacters?: number;
+  /** Only if it was cross-validated: each training row's probabilities, from a model that was fitted without it. */
+  readonly outOfFold?: Float32Array[];
+  /** It reads no more than this many characters from the start of the text. */
+  charactersRead?(text: string): number;
   /** The last hidden layer for each text, if the model has one. */
   hidden?(texts: string[], options: { cache: boolean }): Promise<Float32Array[]>;
   /** One for each text, if the model weighs or attends to words. */

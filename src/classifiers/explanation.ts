@@ -108,7 +108,7 @@ async function readWhole(classifier: Classifier, segmented: SegmentedText[]): Pr
   const rows = readings?.[0]?.probabilities ? [] : await classifier.probabilities(texts, { cache: false });
   return segmented.map((one, at) => ({
     probabilities: readings?.[at].probabilities ?? rows[at],
-    words: pairReadings(one, readings?.[at].words ?? [], classifier.maxCharacters),
+    words: pairReadings(one, readings?.[at].words ?? [], classifier.charactersRead?.(texts[at])),
   }));
 }
 

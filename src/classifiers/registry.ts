@@ -10,6 +10,7 @@ import { requireTask } from '../tasks/registry.js';
 import { textSettings } from '../text/settings.js';
 import { type ClassicalSettings, type EstimatorSettings, forestSettings, svmSettings } from './classical/settings.js';
 import type { ClassifierSettings, Job, Learner } from './learner.js';
+import { type PromptSettings, promptSettings } from './prompt/settings.js';
 import { type StudentSettings, studentSettings } from './student/settings.js';
 
 /** Is told of a setting that does not go with the others. */
@@ -20,6 +21,8 @@ interface ClassifierKind<Model = { type: string }> {
   readonly schemas: readonly TypedSettings[];
   /** Whether it runs on an engine, and so has a use for a GPU. */
   readonly usesEngine: boolean;
+  /** Whether it needs no dev rows, can do without any labels, and is trained anew from rows and not from its weights. */
+  readonly isForFewLabels?: boolean;
   /** The settings, or whole sections, that make no difference to it. */
   unused(model: Model): string[];
   check(settings: ClassifierSettings<Model>, refuse: Refuse): void;
@@ -144,12 +147,33 @@ const student = {
   open: async (...given) => (await import('./student/learn.js')).studentLearner(...given),
 } satisfies ClassifierKind<StudentSettings>;
 
+const prompt = {
+  schemas: [promptSettings] as const,
+  usesEngine: true,
+  isForFewLabels: true,
+  unused: () => ['text', 'weighting', 'training'],
+  check(settings, refuse) {
+    const { encoder } = settings;
+    if (!encoders.of(encoder).openPrompted) refuse(['encoder', 'type'], 'model.type prompt needs encoder.type bert');
+    if ('trainLayers' in encoder && encoder.trainLayers !== 0) {
+      refuse(['encoder', 'trainLayers'], 'model.type prompt leaves BERT frozen; remove it, or choose another model');
+    }
+    refuseStack(settings, refuse);
+  },
+  async checkFit(_, data) {
+    if (data.dataset.isPairs) throw new UserError('model.type prompt reads single texts. For pairs, leave it unset.');
+    (await import('./prompt/check.js')).checkFewLabels(data);
+  },
+  open: async (...given) => (await import('./prompt/learn.js')).promptLearner(...given),
+} satisfies ClassifierKind<PromptSettings>;
+
 /** The settings of every `model.type`. The first is the default. */
-export const classifierSchemas = () => [...network.schemas, ...classical.schemas, ...student.schemas] as const;
+export const classifierSchemas = () =>
+  [...network.schemas, ...classical.schemas, ...student.schemas, ...prompt.schemas] as const;
 
 /** Any type that no other kind claims is a network's, so a stored run of a plugin's model needs no plugin for this. */
 export function classifierKindOf({ type }: { type: string }): ClassifierKind {
-  const others: ClassifierKind[] = [classical, student];
+  const others: ClassifierKind[] = [classical, student, prompt];
   return others.find(({ schemas }) => schemas.some(({ shape }) => shape.type.value === type)) ?? network;
 }
 

@@ -1,4 +1,5 @@
 import type { KnownTexts } from '../data/known-texts.js';
+import type { Splits } from '../data/split.js';
 import { type Row, textsOf } from '../data/table.js';
 import type { Scores } from '../tasks/evaluation/metrics.js';
 import type { Answers, Classifier } from './classifier.js';
@@ -15,8 +16,30 @@ export function whyUnscored(name: string): string {
   return `The ${name} have no score: training has seen every one of their texts, or a near copy of it.`;
 }
 
+/** What keeps a score fair: the texts that must not count or, for the training rows themselves, their folds. */
+export type Safeguard = KnownTexts | 'folds';
+
+/** The rows that score one part of a run. A cross-validated model with no such part has its training rows instead. */
+export function rowsToScore(
+  part: 'dev' | 'test',
+  dataset: Splits,
+  trained: KnownTexts,
+  isCrossValidated: boolean,
+): [rows: Row[], safeguard: Safeguard] {
+  if (isCrossValidated && dataset[part].length === 0) return [dataset.train, 'folds'];
+  return [dataset[part], trained.forPart(part, dataset)];
+}
+
 /** Scores the rows whose texts are not among the `trained` ones, if there are any. The task must take every row. */
-export async function scoreRows(classifier: Classifier, all: Row[], trained: KnownTexts): Promise<Scoring | undefined> {
+export async function scoreRows(classifier: Classifier, all: Row[], trained: Safeguard): Promise<Scoring | undefined> {
+  if (trained === 'folds') {
+    const probabilities = classifier.outOfFold as Float32Array[];
+    return {
+      scores: { ...classifier.task.score(probabilities, all), isCrossValidated: true },
+      rows: all,
+      probabilities,
+    };
+  }
   const { isNew, leftOut } = trained.sift(all);
   const counted = <Item>(items: Item[]): Item[] => items.filter((_, at) => isNew[at]);
   const rows = counted(all);

@@ -19,7 +19,10 @@ function notesOn(scores: Scores): string[] {
   const ofFit = scores.onTrainingRows
     ? ['These are the training rows: the figures show the fit, and flatter the model.']
     : [];
-  return [...ofFit, ...ofClasses, leftOutNote(scores) ?? []].flat();
+  const ofFolds = scores.isCrossValidated
+    ? ['Each row was answered by a model fitted without it. The saved model has learnt from them all.']
+    : [];
+  return [...ofFit, ...ofFolds, ...ofClasses, leftOutNote(scores) ?? []].flat();
 }
 
 /** One line for each named set of rows, such as dev and test. Under it are a hierarchy's levels, a blend's parts, and what it leaves out. */
@@ -29,7 +32,7 @@ export function formatHeadlines(sets: [name: string, scores: Scores][]): string 
   // Where another score comes first, the accuracy gets a column of its own.
   const headings = metric ? [metric, 'macro-F1', 'all labels right'] : ['accuracy', 'macro-F1'];
   const cellsOf = (name: string, scores: Scores): string[] => [
-    name,
+    scores.isCrossValidated ? 'cross-validated' : name,
     formatCount(scores.rows),
     withInterval(scores.microF1, scores.microF1Interval),
     withInterval(scores.macroF1, scores.macroF1Interval),

@@ -25,7 +25,8 @@ export async function loadConfig({
   const overrides = [...readOverrides(set), ...(data === undefined ? [] : readDataOption(data))];
   const settings = mergeLayers([...(await layersOf(config)), overrides]);
   const loaded = validate(settings);
-  const namesake = typeof config === 'string' ? config : (loaded.data.path ?? loaded.data.train);
+  const namesake =
+    typeof config === 'string' ? config : (loaded.data.path ?? loaded.data.train ?? loaded.data.unlabelled);
   return { config: loaded, name: namesake === undefined ? 'run' : stemOf(namesake, typeof config === 'string') };
 }
 

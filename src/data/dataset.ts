@@ -1,9 +1,11 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { UserError } from '../support/errors.js';
-import type { Reporter } from '../support/reporter.js';
+import { type Reporter, silentReporter } from '../support/reporter.js';
+import { type ClassEntry, readClasses } from './classes.js';
 import { CORPUS_FILES, LABELLED_CORPUS_NAMES } from './corpora/names.js';
 import { ensureCorpus } from './corpora/store.js';
+import { hasFewLabels } from './few-labels.js';
 import type { Contents } from './in-memory.js';
 import { countLabels, hasLabelSets } from './labels.js';
 import { depthOf, levelSeparatorOf, withoutAncestors } from './levels.js';
@@ -11,11 +13,12 @@ import type { Pairing } from './pair-columns.js';
 import { isPair, shownText } from './pairs.js';
 import { type ColumnListener, type RememberedColumns, readByColumns, rememberColumns } from './remembered-columns.js';
 import { located } from './root.js';
-import type { DataSettings } from './settings.js';
+import { type DataSettings, trainingSourceOf } from './settings.js';
 import { spellLike } from './spellings.js';
 import {
   FEWEST_TO_SCORE,
   foldRows,
+  inHashOrder,
   joinSplits,
   labelsOf,
   limitRows,
@@ -36,6 +39,12 @@ export interface Dataset {
   levelSeparator?: string;
   /** Every row's text is a pair. */
   isPairs?: boolean;
+  /** The labelled rows are too few to hold any out, so all but those of a dev or test file are training rows. */
+  isUnsplit?: true;
+  /** Of `data.classes`, by class. */
+  descriptions?: Map<string, string>;
+  /** Of `data.unlabelled`, once a model that learns from them has been chosen. */
+  unlabelled?: string[];
   train: Row[];
   dev: Row[];
   test: Row[];
@@ -58,6 +67,9 @@ export interface Provenance {
   columns?: RememberedColumns;
   /** Whether the first file may, must or must not hold pairs. Left out, only `data.pair` makes any. */
   pairing?: Pairing;
+  /** When to hold no rows out. Left out: never. */
+  unsplit?: 'always' | 'if few';
+  classes?: ClassEntry[];
   /** The rows of a run that this one goes on from. */
   earlier?: Dataset;
   /** Files of the settings that a program has given in memory. */
@@ -68,6 +80,11 @@ export interface Provenance {
 interface Listener extends Pick<Reporter, 'info' | 'warn'> {
   /** Is told why training cannot go on. */
   refuse(message: string): void;
+}
+
+interface Cutting {
+  rule: SplitRule;
+  isUnsplit: boolean;
 }
 
 /** A class with fewer training rows than this is reported. */
@@ -123,7 +140,7 @@ export async function readSources(
   if (!settings.path && !settings.train) {
     throw new UserError(
       'no data to train on; pass --data FILE, or set data.path, data.train or data.corpus ' +
-        `(${LABELLED_CORPUS_NAMES.join(', ')})`,
+        `(${LABELLED_CORPUS_NAMES.join(', ')})${settings.unlabelled ? '; with no labels, name the classes in data.classes' : ''}`,
     );
   }
   const sources: DataFile[] = [];
@@ -182,7 +199,7 @@ function splitSource(
   { role, path, ...read }: DataFile,
   settings: DataSettings,
   listener: Listener,
-  rule: SplitRule,
+  { rule, isUnsplit }: Cutting,
 ): Splits {
   const isByUse = (settings.group ?? settings.time) !== undefined;
   const { rows, merged, conflicts, settled } = mergeDuplicates(isByUse ? earliestFirst(read.rows) : read.rows, rule);
@@ -199,6 +216,7 @@ function splitSource(
     listener.warn(`${path}: ${fate}: ${conflicts.length} (${listSome(conflicts)})`);
   }
   const { splitSeed, fold, folds, devShare, testShare } = settings;
+  if (isUnsplit) return { train: inHashOrder(rows, splitSeed), dev: [], test: [] };
   if (isByUse) return splitAsUsed(path, rows, role === 'train' ? { ...settings, testShare: 0 } : settings, listener);
   if (role === 'train') return splitRows(rows, splitSeed, { dev: devShare, test: 0 }, rule);
   if (!fold || !folds) return splitRows(rows, splitSeed, { dev: devShare, test: testShare }, rule);
@@ -212,14 +230,14 @@ function splitSource(
   return foldRows(rows, splitSeed, fold, folds, devShare, rule);
 }
 
-function splitSources(sources: DataFile[], settings: DataSettings, listener: Listener, rule: SplitRule): Splits {
+function splitSources(sources: DataFile[], settings: DataSettings, listener: Listener, cutting: Cutting): Splits {
   const [first] = sources;
-  if (first.role === 'path') return splitSource(first, settings, listener, rule);
+  if (first.role === 'path') return splitSource(first, settings, listener, cutting);
   if (settings.folds) {
     listener.refuse(`data.folds: ${first.path} is part of a fixed split; for folds, give all the rows as data.path`);
   }
   const [dev, test = []] = ['dev', 'test'].map((part) => sources.find(({ role }) => role === part)?.rows);
-  return { ...(dev ? { train: first.rows, dev } : splitSource(first, settings, listener, rule)), test };
+  return { ...(dev ? { train: first.rows, dev } : splitSource(first, settings, listener, cutting)), test };
 }
 
 function checkLabels(labels: string[], [first, ...others]: DataFile[], { refuse }: Listener): void {
@@ -241,17 +259,43 @@ function checkLabels(labels: string[], [first, ...others]: DataFile[], { refuse 
   }
 }
 
+/** A run that held no rows out has no split to keep, so its rows are cut afresh with the new ones, whose labels count. */
+function pooled([first, ...others]: DataFile[], earlier: Dataset | undefined): { read: DataFile[]; earlier?: Dataset } {
+  if (!earlier?.isUnsplit || earlier.dev.length + earlier.test.length > 0) return { read: [first, ...others], earlier };
+  const newer = new Set([first, ...others].flatMap(({ rows }) => textsOf(rows)));
+  return {
+    read: [{ ...first, rows: [...earlier.train.filter(({ text }) => !newer.has(text)), ...first.rows] }, ...others],
+  };
+}
+
+function areFew([first]: DataFile[], earlier: Dataset | undefined): boolean {
+  const rows = [...(earlier?.train ?? []), ...first.rows];
+  return !holdsPairs(first) && hasFewLabels(new Set(textsOf(rows)).size, countLabels(rows).size);
+}
+
+/** The labels of some rows with the classes that are named besides, which take the rows' spellings. */
+function withClasses(labels: string[], classes: ClassEntry[]): Pick<Dataset, 'labels' | 'descriptions'> {
+  if (classes.length === 0) return { labels };
+  const named = spellLike(classes, labels, 'data.classes', silentReporter);
+  return {
+    labels: labelsOf([...labels.map((label) => ({ label })), ...named]),
+    descriptions: new Map(named.map(({ label, description }) => [label, description])),
+  };
+}
+
 /** Splits what was read as training does. It goes on after each `refuse` that returns. */
 export function assemble(
-  read: DataFile[],
+  files: DataFile[],
   settings: DataSettings,
   listener: Listener,
-  { splitRule = SPLIT_RULE, earlier }: Provenance = {},
+  { splitRule = SPLIT_RULE, unsplit, classes = [], ...provenance }: Provenance = {},
 ): Dataset {
+  const { read, earlier } = pooled(files, provenance.earlier);
+  const isUnsplit = unsplit === 'always' || (unsplit === 'if few' && areFew(read, earlier));
   const levelSeparator = splitRule === 1 ? undefined : levelSeparatorOf(settings);
   const sources = read.map((source) => ({ ...source, rows: withoutAncestors(source.rows, levelSeparator) }));
-  const own = splitSources(sources, settings, listener, splitRule);
-  const isMultiLabel = earlier?.isMultiLabel || sources.some(({ rows }) => hasLabelSets(rows));
+  const own = splitSources(sources, settings, listener, { rule: splitRule, isUnsplit });
+  const isMultiLabel = provenance.earlier?.isMultiLabel || sources.some(({ rows }) => hasLabelSets(rows));
   // Rows are split by their rarest label, so all those of another might be held out.
   const ownLabels = labelsOf(hasLabelSets(sources[0].rows) ? sources[0].rows : own.train);
   const { maxTrainRows = Number.POSITIVE_INFINITY } = settings;
@@ -264,7 +308,7 @@ export function assemble(
   }
   const fixed = sources.flatMap(({ role }) => (role === 'dev' || role === 'test' ? [role] : []));
   const splits = earlier ? joinSplits(earlier, { ...own, train }, fixed) : { ...own, train };
-  const labels = earlier ? labelsOf(splits.train) : ownLabels;
+  const { labels, descriptions } = withClasses(earlier ? labelsOf(splits.train) : ownLabels, classes);
   checkLabels(labels, sources, listener);
   const hasLevels = levelSeparator !== undefined && depthOf(labels, levelSeparator) > 1;
   if (levelSeparator && settings.levelSeparator && !hasLevels) {
@@ -279,16 +323,29 @@ export function assemble(
     ...(isMultiLabel && { isMultiLabel }),
     ...(hasLevels && { levelSeparator }),
     ...(isPairs && { isPairs }),
+    ...(isUnsplit && { isUnsplit }),
+    ...(descriptions && { descriptions }),
   };
 }
 
+/** Data with no labelled rows at all. */
+function ofClassesAlone(classes: ClassEntry[], settings: DataSettings): Dataset {
+  const { labels, descriptions } = withClasses([], classes);
+  if (labels.length < 2) {
+    throw new UserError(`data.classes: training needs at least 2 classes, and there are ${labels.length}; name more`);
+  }
+  const levelSeparator = levelSeparatorOf(settings);
+  const levels = levelSeparator !== undefined && depthOf(labels, levelSeparator) > 1 && { levelSeparator };
+  return { labels, descriptions, ...levels, isUnsplit: true, train: [], dev: [], test: [] };
+}
+
 /** What training can go on with, but should not in silence. */
-export function doubtsAbout({ labels, train, dev }: Dataset): string[] {
+export function doubtsAbout({ labels, train, dev, isUnsplit }: Dataset): string[] {
   const doubts: string[] = [];
   const counts = countLabels(train);
   const rare = labels.filter((label) => (counts.get(label) ?? 0) < RARE_CLASS_ROWS);
   if (rare.length > 0) doubts.push(`classes with fewer than ${RARE_CLASS_ROWS} training rows: ${listSome(rare)}`);
-  if (dev.length === 0) {
+  if (dev.length === 0 && !isUnsplit) {
     doubts.push(`there are no dev rows, since no class has ${FEWEST_TO_SCORE} distinct texts; add rows`);
   }
   return doubts;
@@ -301,6 +358,10 @@ export async function readDataset(
   provenance: Provenance,
   checkSources?: (sources: DataFile[]) => void,
 ): Promise<{ dataset: Dataset; columns?: RememberedColumns }> {
+  const classes = await readClasses(settings, reporter);
+  if (settings.classes && !trainingSourceOf(settings) && !provenance.earlier) {
+    return { dataset: ofClassesAlone(classes, settings), columns: provenance.columns };
+  }
   const sources = await readSources(settings, reporter, undefined, provenance);
   checkSources?.(sources);
   const listener: Listener = {
@@ -310,7 +371,7 @@ export async function readDataset(
       throw new UserError(message);
     },
   };
-  const dataset = assemble(sources, settings, listener, provenance);
+  const dataset = assemble(sources, settings, listener, { ...provenance, classes });
   for (const doubt of doubtsAbout(dataset)) reporter.warn(doubt);
   return { dataset, columns: sources[0].columns };
 }

@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { pathSetting } from '../support/settings.js';
 import { LABELLED_CORPUS_NAMES } from './corpora/names.js';
 
+const USUAL_SHARE = 0.1;
+
 const column = z.union([z.string().min(1), z.int().min(1)]);
 const columns = z.union([...column.options, z.array(column).min(1)]);
 
@@ -14,6 +16,15 @@ export const dataSettings = z
     train: pathSetting().optional().describe('The training file, for data that is already split.'),
     dev: pathSetting().optional().describe('The dev file. Without it, `devShare` of the training file is held out.'),
     test: pathSetting().optional().describe('The test file. Without it, data that is already split has no test part.'),
+    unlabelled: pathSetting()
+      .optional()
+      .describe('A file of texts with no labels, for `model.type: prompt` to learn from as well.'),
+    classes: z
+      .union([pathSetting(), z.array(z.union([z.string().trim().min(1), z.number()])).min(1)])
+      .optional()
+      .describe(
+        'Classes that need no labelled rows: a list of names, or a file with a class and then any description on each row.',
+      ),
     text: columns
       .optional()
       .describe('The column of texts: its name, or its number from 1. A list of columns is joined. Found if unset.'),
@@ -74,8 +85,13 @@ export const dataSettings = z
       .optional()
       .describe('A column of dates or numbers. The latest rows are test, and those before them dev.'),
     splitSeed: z.int().min(0).default(0).describe('Chooses which texts go to dev and test.'),
-    devShare: z.number().gt(0).lt(1).default(0.1).describe('The share of each class that is held out as dev.'),
-    testShare: z.number().min(0).lt(1).default(0.1).describe('The share of each class that is held out as test.'),
+    devShare: z.number().gt(0).lt(1).default(USUAL_SHARE).describe('The share of each class that is held out as dev.'),
+    testShare: z
+      .number()
+      .min(0)
+      .lt(1)
+      .default(USUAL_SHARE)
+      .describe('The share of each class that is held out as test.'),
     folds: z
       .int()
       .min(2)
@@ -110,6 +126,14 @@ export const dataSettings = z
   });
 
 export type DataSettings = z.infer<typeof dataSettings>;
+
+/** Unsets what a run with few labels learns from besides its rows. */
+export const NO_HINTS = { unlabelled: undefined, classes: undefined };
+
+/** Whether the settings leave the split to us. */
+export function hasUsualSplit({ devShare, testShare, folds, time }: DataSettings): boolean {
+  return devShare === USUAL_SHARE && testShare === USUAL_SHARE && folds === undefined && time === undefined;
+}
 
 /** The corpus or the file to train on, if the settings name one. */
 export function trainingSourceOf({ corpus, path, train }: DataSettings): string | undefined {

@@ -121,7 +121,7 @@ export function ranked<Item extends Row>(rows: Item[], seed: number): Ranked<Ite
 }
 
 /** For each row, the one that stands for all the copies of its text: the first of the originals. Pairs go by one of their texts. */
-function leadersOf(ordered: Row[]): Row[] {
+export function leadersOf(ordered: Row[]): Row[] {
   const texts = ordered.map(({ text }) => text);
   const copies = groupCopies(texts.some(isPair) ? groupingTextsOf(texts) : texts, ordered.map(classFinder(ordered)));
   const leaders = new Map<number, Row>();

@@ -10,6 +10,7 @@ import type { AnalysedText } from '../text/words.js';
 import type { TransformersContents, WrittenFolder } from './bert/save-pretrained.js';
 import type { Context, Encoder } from './encoder.js';
 import type { FrozenModel, PretrainedState } from './frozen-encoder.js';
+import type { PromptedEncoder } from './prompted.js';
 import type { WordTable } from './static/table.js';
 
 /** Every encoder has these. */
@@ -75,6 +76,13 @@ interface EncoderParts<Schema extends TypedSettings, Own> {
   findPretrained?(settings: Own, reporter: Reporter, saved?: PretrainedState): Promise<FrozenModel>;
   /** If a text's first token stands for all of it: the pretrained dense layer on that token, where the model has one. */
   readPooler?(settings: Own, reporter: Reporter, state: PretrainedState): Promise<Weights | undefined>;
+  /** If it has a token for a blank: the frozen encoder, reading `prompt` after each text. */
+  openPrompted?(
+    config: EncoderConfig<Own>,
+    prompt: string,
+    source: EncoderSource,
+    context: Context,
+  ): Promise<PromptedEncoder>;
   /** If the transformers library can run it: writes all its layers, frozen and trained, as that library would. */
   writeTransformers?(settings: Own, reporter: Reporter, contents: TransformersContents): Promise<WrittenFolder>;
   /** Copies what prediction reads of that network into the empty folder `to`, which an export then has as its `model`. */

@@ -5,6 +5,7 @@ import type { Reporter } from '../support/reporter.js';
 import type { Routine } from '../support/threads.js';
 import { alignUnits, type Unit, unitsOf, weighUnits } from '../text/align.js';
 import { type Chunk, type Reading, readCorpus, readWords, type WordsJob } from '../text/corpus.js';
+import { reportCut } from '../text/cut.js';
 import { type AnalysedText, fitRules, TextPipeline } from '../text/pipeline.js';
 import { Lexicon } from '../text/weighting.js';
 import type { Tokenizer } from './bert/tokenizer.js';
@@ -52,12 +53,7 @@ function encode(texts: AnalysedText[], encoder: Encoder, settings: Settings): En
 function gather(pieces: Encoded[], what: string, settings: Settings, reporter: Reporter): Example[] {
   const examples = pieces.flatMap((piece) => piece.examples);
   const cut = pieces.reduce((sum, piece) => sum + piece.cut, 0);
-  if (cut > 0) {
-    const share = `${((100 * cut) / examples.length).toPrecision(3)}%`;
-    const { maxTokens, cut: ends } = settings.encoder;
-    const kept = `${ends === 'head' ? 'their first' : 'a head and a tail of'} ${maxTokens} tokens (encoder.maxTokens)`;
-    reporter.info(`${cut} of ${examples.length} ${what} (${share}) are cut to ${kept}.`);
-  }
+  reportCut(cut, examples.length, what, settings.encoder, reporter);
   return examples;
 }
 

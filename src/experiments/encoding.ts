@@ -138,7 +138,8 @@ export async function scheduleTrials(
     const { trainedTableKey, findPretrained } = encoders.of(config.encoder);
     const key = trainedTableKey?.(config);
     if (key) needs.push({ job: vectorJob(config, key), trial });
-    if (!findPretrained) continue;
+    // The shared pass encodes what the text pipeline gives.
+    if (!findPretrained || !isUsed(config, 'text')) continue;
     try {
       for (const job of await unlessAborted(encodingJobs(config), signal)) needs.push({ job, trial });
     } catch (error) {

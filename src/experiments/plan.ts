@@ -106,7 +106,11 @@ async function splitRuleOf(configs: Config[], begun: Pick<Inputs, 'fingerprints'
 
 /** Warns of rows that would look like a comparison, and are none. */
 function warnOfOddRows({ variants }: Plan, trials: Map<string | null, Trial>, reporter: Reporter): void {
-  const scoredRows = ({ id }: PlannedRun): unknown => ({ ...trials.get(id)?.inputs.fingerprints, train: null });
+  const scoredRows = ({ id }: PlannedRun): unknown => ({
+    ...trials.get(id)?.inputs.fingerprints,
+    train: null,
+    hints: null,
+  });
   const runnable = variants.filter(({ runs }) => runs.every(({ id }) => id !== null));
   for (const members of groupBy(runnable, ({ group }) => group)) {
     const [first] = members;

@@ -9,6 +9,7 @@ import {
   EXPORT,
   MODEL_GRAPH,
   OPTIMIZER,
+  OUT_OF_FOLD,
   PROGRESS,
   RECORD,
   readJson,
@@ -38,7 +39,7 @@ interface Description {
 }
 
 /** What only training needs, and what an earlier export made. */
-const LEFT_OUT = [OPTIMIZER, PROGRESS, BEST_WEIGHTS, EXPORT, ONNX, SAMPLES, TOKENIZER];
+const LEFT_OUT = [OPTIMIZER, OUT_OF_FOLD, PROGRESS, BEST_WEIGHTS, EXPORT, ONNX, SAMPLES, TOKENIZER];
 
 const GIT_ATTRIBUTES = '# These files are checked by their hashes, so Git must leave their line ends alone.\n* -text\n';
 

@@ -1,5 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { promptSettings } from '../classifiers/prompt/settings.js';
+import { classifierKindOf } from '../classifiers/registry.js';
 import { SHIPPED_FOLDER } from '../config/files.js';
 import { type ConfigOptions, loadConfig } from '../config/load.js';
 import type { Config, ConfigInput } from '../config/schema.js';
@@ -15,19 +18,30 @@ import type { RunRecord } from './record.js';
 /** By its whole path, so that a default.yaml in the working folder does not take its place. */
 const DEFAULT: ConfigInput = { extends: join(SHIPPED_FOLDER, 'default.yaml') };
 
-/** A trained model's settings, less those of its files and its machine. */
-async function settingsOf(checkpoint: string): Promise<ConfigInput> {
-  if (isTransformersFolder(checkpoint))
-    return (await import('./transformers-checkpoint.js')).transformersSettings(checkpoint);
+const OF_READING = ['model', 'revision', 'layers', 'precision', 'maxTokens', 'cut', 'lowercase'];
+
+/** A trained model's settings, less those of its files and its machine, and whether they await the default recipe. */
+async function settingsOf(checkpoint: string): Promise<{ settings: ConfigInput; isDefault?: boolean }> {
+  if (isTransformersFolder(checkpoint)) {
+    return { settings: await (await import('./transformers-checkpoint.js')).transformersSettings(checkpoint) };
+  }
   const { files } = await openCheckpoint(checkpoint, silentReporter);
   const { config, plugins } = readJson<RunRecord>(files, RECORD);
   requirePlugins(checkpoint, plugins);
-  const { data, ...rest } = withoutEngineSettings(config);
-  const { labelSeparator, levelSeparator, exactLabels, group, time } = data;
+  const { data: old, ...rest } = withoutEngineSettings(config);
+  const { labelSeparator, levelSeparator, exactLabels, group, time } = old;
+  const data = { labelSeparator, levelSeparator, exactLabels, group, time };
+  const settings = { ...rest, training: { ...rest.training, replay: true }, data };
+  if (!classifierKindOf(config.model).isForFewLabels) return { settings };
+  const hinted = { ...data, classes: old.classes, unlabelled: old.unlabelled };
+  if (!isDeepStrictEqual(config.model, promptSettings.parse({ type: 'prompt' }))) {
+    return { settings: { ...settings, data: hinted } };
+  }
+  // The usual model for few labels gives way to a network as the rows grow, so only its encoder's reading stays.
+  const encoder = Object.entries(config.encoder).filter(([key]) => OF_READING.includes(key));
   return {
-    ...rest,
-    training: { ...rest.training, replay: true },
-    data: { labelSeparator, levelSeparator, exactLabels, group, time },
+    settings: { ...DEFAULT, seed: config.seed, encoder: Object.fromEntries(encoder), data: hinted },
+    isDefault: true,
   };
 }
 
@@ -58,6 +72,11 @@ export async function loadRunConfig({
     const chosen = options.config ?? own;
     return { ...(await loadConfig({ ...options, config: chosen ?? { ...DEFAULT, ...recipe } })), isDefault: !chosen };
   }
-  const { config, name } = await loadConfig({ ...options, config: options.config ?? (await settingsOf(from)) });
-  return { config: { ...config, training: { ...config.training, startFrom: resolve(from) } }, name, isDefault: false };
+  const chosen = options.config ?? own;
+  const { settings, isDefault = false } = chosen ? { settings: chosen } : await settingsOf(from);
+  const { config, name } = await loadConfig({
+    ...options,
+    config: isDefault ? { ...(settings as ConfigInput), ...recipe } : settings,
+  });
+  return { config: { ...config, training: { ...config.training, startFrom: resolve(from) } }, name, isDefault };
 }

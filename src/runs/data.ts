@@ -2,11 +2,11 @@
 
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { classifierKindOf } from '../classifiers/registry.js';
 import type { Config } from '../config/schema.js';
-import { type DataFile, type Dataset, fingerprint, readDataset } from '../data/dataset.js';
+import { type DataFile, type Dataset, fingerprint, type Provenance, readDataset } from '../data/dataset.js';
 import type { Contents } from '../data/in-memory.js';
 import { KnownTexts } from '../data/known-texts.js';
-import type { Pairing } from '../data/pair-columns.js';
 import { trainingSourceOf } from '../data/settings.js';
 import { PARTS, SPLIT_RULE, type SplitRule, type Splits } from '../data/split.js';
 import { type Row, textsOf } from '../data/table.js';
@@ -18,6 +18,7 @@ import type { Reporter } from '../support/reporter.js';
 import { checkClassesKept, checkSeveralClasses } from './kept-classes.js';
 import { NO_TRAINING_ROWS, openTrained } from './open-trained.js';
 import { columnsOf, type DataOrigin, pairingOf, type RunRecord } from './record.js';
+import { withUnlabelled } from './unlabelled.js';
 
 export interface RunData {
   dataset: Dataset;
@@ -63,26 +64,26 @@ export function reloadData(
   contents?: Contents,
 ): Promise<RunData> {
   const pairing = record.isPairs ? 'needed' : record.isImported && 'allowed';
-  return readData(record, data, reporter, { contents, pairing });
+  return readData(record, data, reporter, { contents, pairing, unsplit: record.isUnsplit && 'always' });
 }
 
 async function readData(
   record: DataOrigin,
   data: Config['data'],
   reporter: Reporter,
-  { contents, pairing }: { contents?: Contents; pairing?: Pairing },
+  reading: Pick<Provenance, 'contents' | 'pairing' | 'unsplit'>,
 ): Promise<RunData> {
-  const { splitRule = 1, earlier: before } = record;
+  const { splitRule = 1, startsAnew, earlier: before } = record;
   const earlier = before && (await reloadEarlier(before, reporter));
   const { dataset, columns } = await readDataset(data, reporter, {
     splitRule,
     columns: record.columns,
-    pairing,
     earlier,
-    contents,
+    ...reading,
   });
-  const origin = { splitRule, columns, isPairs: dataset.isPairs, earlier: before };
-  return withOldTest({ dataset, origin, contents }, earlier);
+  const { isPairs, isUnsplit } = dataset;
+  const origin = { splitRule, columns, isPairs, isUnsplit, startsAnew, earlier: before };
+  return withOldTest({ dataset, origin, contents: reading.contents }, earlier);
 }
 
 function withOldTest(data: RunData, earlier: Dataset | undefined): RunData {
@@ -97,7 +98,7 @@ export async function findOwnRows(
   reporter: Reporter,
 ): Promise<Dataset | string> {
   if (record.isImported) return NO_TRAINING_ROWS;
-  const source = trainingSourceOf(data);
+  const source = trainingSourceOf(data) ?? data.classes;
   if (source === undefined) return 'an export does not say where its data is';
   try {
     const { dataset } = await reloadData(record, data, reporter);
@@ -114,7 +115,7 @@ async function continuedData(
   folder: string,
   config: Config,
   reporter: Reporter,
-  contents?: Contents,
+  { contents, unsplit }: Pick<Provenance, 'contents' | 'unsplit'>,
 ): Promise<RunData> {
   const { files } = await openTrained(folder, reporter, []);
   const record = readJson<RunRecord>(files, RECORD);
@@ -124,7 +125,14 @@ async function continuedData(
   const found = replay || !stored ? await findOwnRows(record, data, reporter) : 'training.replay is false';
   const old = typeof found === 'string' ? undefined : found;
   const earlier = replay ? old : undefined;
-  const inherited = stored ?? (old && trainingTextsOf(old));
+  const startsAnew = classifierKindOf(record.config.model).isForFewLabels || undefined;
+  const inherited = startsAnew ? KnownTexts.none : (stored ?? (old && trainingTextsOf(old)));
+  if (startsAnew && replay && !earlier) {
+    throw new UserError(
+      `A model for few labels hands on only its rows, and those of ${folder} cannot be had: ${found}\n` +
+        'Put its data back as it was, or give all the rows to train --data, with no --from.',
+    );
+  }
   function checkAlone(sources: DataFile[]): void {
     if (!replay) checkSeveralClasses(sources);
     else if (!earlier && NETWORK in files) {
@@ -139,13 +147,20 @@ async function continuedData(
     pairing: pairingOf(record) ?? (setsPair ? 'refused' : undefined),
     earlier,
     contents,
+    unsplit,
   };
   const { dataset, columns } = await readDataset(config.data, reporter, provenance, checkAlone);
-  const origin: DataOrigin = { splitRule: SPLIT_RULE, columns, isPairs: dataset.isPairs };
+  const origin: DataOrigin = {
+    splitRule: SPLIT_RULE,
+    columns,
+    isPairs: dataset.isPairs,
+    isUnsplit: dataset.isUnsplit,
+    startsAnew,
+  };
 
   if (earlier) {
-    const { splitRule, isPairs } = record;
-    origin.earlier = { data, splitRule, columns: record.columns, isPairs, earlier: record.earlier };
+    const { splitRule, isPairs, isUnsplit } = record;
+    origin.earlier = { data, splitRule, columns: record.columns, isPairs, isUnsplit, earlier: record.earlier };
     reporter.info(`The rows of ${folder} join the new ones. Where both have a text, the new label counts.`);
   }
   if (!inherited) reporter.warn(`${folder} does not say which texts it was trained on. Any in dev or test will count.`);
@@ -171,10 +186,12 @@ export async function newRunData(
   config: Config,
   reporter: Reporter,
   splitRule: SplitRule = SPLIT_RULE,
-  contents?: Contents,
+  reading: Pick<Provenance, 'contents' | 'unsplit'> = {},
 ): Promise<RunData> {
   const { startFrom } = config.training;
-  if (startFrom && splitRule === SPLIT_RULE) return continuedData(startFrom, config, reporter, contents);
   const pairing = splitRule === SPLIT_RULE ? 'allowed' : undefined;
-  return readData({ splitRule }, config.data, reporter, { contents, pairing });
+  const data = await (startFrom && splitRule === SPLIT_RULE
+    ? continuedData(startFrom, config, reporter, reading)
+    : readData({ splitRule }, config.data, reporter, { ...reading, pairing }));
+  return withUnlabelled(data, config, reporter);
 }

@@ -1,7 +1,8 @@
-// What `train` adds to default.yaml when it is given no config. docs/results.md and docs/pairs.md have the dev scores
-// that chose it.
+// What `train` adds to default.yaml when it is given no config. The manual has the dev scores that chose it.
 import { type Overrides, readOverrides } from '../config/overrides.js';
 import type { Config } from '../config/schema.js';
+import type { Dataset } from '../data/dataset.js';
+import { hasFewLabels } from '../data/few-labels.js';
 import { encoders } from '../encoders/registry.js';
 import type { Reporter } from '../support/reporter.js';
 import { formatCount } from '../support/units.js';
@@ -11,10 +12,18 @@ const FEWEST_ROWS = 3000;
 const ADAPTED_SHARE_OF_LAYERS = 1 / 3;
 /** Whoever sets one of these has chosen what is trained. */
 const CHOICES =
-  /^(model\.type|training\.startFrom|encoder\.(type|trainLayers|adapterRank|trainWordTable|frozenEpochs))$/;
+  /^(model(\.type)?|training\.startFrom|encoder\.(type|trainLayers|adapterRank|trainWordTable|frozenEpochs))$/;
 /** `model.type: cls` has no use for these, so whoever sets one keeps the main model. */
 const OF_MAIN_MODEL = /^(model\.(?!dropout|inputDropout|l2)|weighting|text\.(?!maxCharacters|hmm))/;
+/** The model for few labels has no use for these either. */
+const OF_NETWORK = /^((model|weighting|text|second)(\.|$)|training\.(?!replay)|encoder\.(learningRate|dropout))/;
 const FEW_PAIRS = 1000;
+
+/** Whether the user's settings leave room for the model for few labels. */
+export function mayChoosePrompt({ encoder }: Config, set: Overrides): boolean {
+  const isChosen = readOverrides(set).some(({ key }) => CHOICES.test(key) || OF_NETWORK.test(key));
+  return !isChosen && encoders.of(encoder).openPrompted !== undefined;
+}
 
 /** BERT's pooler was pretrained on pairs, so it compares two texts after a few steps. */
 function recipeForPairs(rows: number, given: string[]): Record<string, unknown> {
@@ -29,12 +38,19 @@ function recipeForPairs(rows: number, given: string[]): Record<string, unknown> 
 
 /** Settings by dotted key, less those that the user has set. `config` is default.yaml's with the user's settings. */
 export async function recipeForSize(
-  rows: number,
-  { encoder }: Config,
+  { train: { length: rows }, labels, isPairs, isUnsplit }: Dataset,
+  config: Config,
   set: Overrides,
   reporter: Reporter,
-  isPairs = false,
 ): Promise<Record<string, unknown>> {
+  const { encoder } = config;
+  if (!isPairs && (isUnsplit || hasFewLabels(rows, labels.length)) && mayChoosePrompt(config, set)) {
+    reporter.info(
+      `With ${rows > 0 ? 'few' : 'no'} labels, the default recipe is model.type=prompt, which also reads the classes' names.` +
+        (config.data.unlabelled ? '' : ' Texts with no labels would help it: --set data.unlabelled=FILE.'),
+    );
+    return { 'model.type': 'prompt', 'training.blend': 'none' };
+  }
   const given = readOverrides(set).map(({ key }) => key);
   const { adapters } = encoders.of(encoder);
   if (!adapters || given.some((key) => CHOICES.test(key))) return {};

@@ -4,6 +4,7 @@ import { type Pairing, usualPairIn } from '../data/pair-columns.js';
 import type { RememberedColumns } from '../data/remembered-columns.js';
 import { PARTS, type SplitRule } from '../data/split.js';
 import { ENGINE_KEYS, isEngineKey } from '../engine/settings.js';
+import { sha256 } from '../storage/files.js';
 import { UserError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
 import { pluginsUsedBy, type UsedPlugin } from './plugins.js';
@@ -15,6 +16,10 @@ export interface DataOrigin {
   columns?: RememberedColumns;
   /** The texts are pairs. Without it they are single, whatever columns the files have. */
   isPairs?: boolean;
+  /** It held no rows out: see `Dataset`. */
+  isUnsplit?: true;
+  /** The model that the run started from was one for few labels, which hands on its rows and no weights. */
+  startsAnew?: true;
   /** The data of the model that the run started from, if the run learnt from that too. */
   earlier?: DataOrigin & { data: Config['data'] };
 }
@@ -22,7 +27,8 @@ export interface DataOrigin {
 /** How a checkpoint came about. */
 export interface RunRecord extends DataOrigin {
   config: Config;
-  fingerprints: Record<(typeof PARTS)[number], string>;
+  /** `hints` is of the unlabelled texts and the classes' descriptions, if there are any. */
+  fingerprints: Record<(typeof PARTS)[number], string> & { hints?: string };
   /** `Engine.description`. */
   engine: string;
   plugins?: UsedPlugin[];
@@ -38,8 +44,11 @@ function definesModel(key: string): boolean {
   return !isEngineKey(key) && !LOCATIONS.test(key);
 }
 
-export function fingerprintsOf({ train, dev, test }: Dataset): RunRecord['fingerprints'] {
-  return { train: fingerprint(train), dev: fingerprint(dev), test: fingerprint(test) };
+export function fingerprintsOf({ train, dev, test, unlabelled, descriptions }: Dataset): RunRecord['fingerprints'] {
+  const hints = (unlabelled ?? descriptions) && {
+    hints: sha256(JSON.stringify([unlabelled, [...(descriptions ?? [])]])),
+  };
+  return { train: fingerprint(train), dev: fingerprint(dev), test: fingerprint(test), ...hints };
 }
 
 export function recordOf(config: Config, dataset: Dataset, origin: DataOrigin, engine = 'JavaScript'): RunRecord {

@@ -8,6 +8,7 @@ import type { KnownTexts } from '../data/known-texts.js';
 import { CONFIG, NETWORK, RECORD, readJson, TRAINED } from '../storage/checkpoint-files.js';
 import { LargeFile } from '../storage/files.js';
 import { RunFolder } from '../storage/run-folder.js';
+import { UserError } from '../support/errors.js';
 import { type Reporter, silentReporter } from '../support/reporter.js';
 import { extendedTask, taskOf } from '../tasks/registry.js';
 import type { EpochListener } from '../training/history.js';
@@ -39,6 +40,12 @@ export async function trainOn<Result>(
   use: (fitted: Fitted) => Promise<Result>,
 ): Promise<Result> {
   const kind = classifierKindOf(config.model);
+  if (dataset.train.length === 0 && !kind.isForFewLabels) {
+    throw new UserError(
+      `model.type ${config.model.type} needs labelled rows. Give them with --data FILE or, to learn from the classes' ` +
+        'names alone, add --set model.type=prompt.',
+    );
+  }
   const learner = await kind.open(config, { reporter, signal });
   if (learner.engine) reporter.info(`Running on ${learner.engine}.`);
   const run = await RunFolder.open(resolve(out), { resume }, reporter);
@@ -52,7 +59,7 @@ export async function trainOn<Result>(
 
     const stored = latest && storedTextsOf(latest.files);
     const trained = stored ?? inherited?.and(trainingTextsOf(dataset)) ?? trainingTextsOf(dataset);
-    const { startFrom } = config.training;
+    const startFrom = kind.isForFewLabels || origin.startsAnew ? undefined : config.training.startFrom;
     const start = startFrom && !latest ? (await openTrained(startFrom, reporter, dataset.labels)).files : undefined;
     if (startFrom && start) checkOrigin(startFrom, start, config, withNewDefaults);
     // A run that started from a trained model has had that model's classes in its own checkpoints since.

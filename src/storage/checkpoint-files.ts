@@ -6,6 +6,9 @@ export const SVM = 'svm.json';
 export const SVM_WEIGHTS = 'svm.safetensors';
 /** In place of an SVM's own file of weights, if its kernel is sparse. */
 export const SPARSE_WEIGHTS = 'sparse.safetensors';
+export const PROMPT = 'prompt.json';
+/** Each training row's probabilities, from a model that was fitted without it. */
+export const OUT_OF_FOLD = 'out-of-fold.safetensors';
 export const SECOND = 'second.json';
 export const SECOND_WEIGHTS = 'second.safetensors';
 export const WEIGHTS = 'weights.safetensors';

@@ -7,7 +7,7 @@ import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
 import { errorCode, errorMessage, UserError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
-import { BEST_WEIGHTS, SPARSE_WEIGHTS, WEIGHTS } from './checkpoint-files.js';
+import { BEST_WEIGHTS, PROMPT, SPARSE_WEIGHTS, WEIGHTS } from './checkpoint-files.js';
 import { inPieces, LargeFile, sha256, writeSynced } from './files.js';
 import { syncFolder } from './folders.js';
 
@@ -17,7 +17,7 @@ export type CheckpointFiles = Record<string, string | Uint8Array | Uint8Array[] 
 export const BEST = 'best';
 const MANIFEST = 'manifest.json';
 const RUN_FORMAT = 1;
-/** The newest format. Only an export and a sparse SVM need it: see docs/checkpoints.md. */
+/** The newest format. Only an export, a sparse SVM and a prompt model need it: see docs/checkpoints.md. */
 export const NEWEST_FORMAT = 2;
 const PIECE_BYTES = 2 ** 19;
 const FILE_NAME = /^\w[\w.-]*$/;
@@ -56,7 +56,7 @@ async function writeHashed(path: string, content: string | Uint8Array | Uint8Arr
 export async function writeCheckpoint(
   folder: string,
   files: CheckpointFiles,
-  formatVersion = SPARSE_WEIGHTS in files ? NEWEST_FORMAT : RUN_FORMAT,
+  formatVersion = SPARSE_WEIGHTS in files || PROMPT in files ? NEWEST_FORMAT : RUN_FORMAT,
 ): Promise<void> {
   await mkdir(folder, { recursive: true });
   const hashes: Record<string, string> = {};

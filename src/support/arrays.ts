@@ -48,6 +48,11 @@ export function bucket(size: number, perDoubling: number): number {
   return Math.ceil(size / step) * step;
 }
 
+/** 0, 1, … up to `count`. */
+export function range(count: number): number[] {
+  return Array.from({ length: count }, (_, index) => index);
+}
+
 export function chunks<Item>(items: readonly Item[], size: number): Item[][] {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
     items.slice(index * size, (index + 1) * size),

@@ -1,3 +1,5 @@
+import type { Reporter } from '../support/reporter.js';
+
 export type Cut = 'head' | 'head-tail';
 
 /** The split of "How to Fine-Tune BERT for Text Classification?", Sun, Qiu, Xu and Huang: 128 and 382 of 510. */
@@ -32,4 +34,18 @@ export function endsOf(text: string, limit: number): string {
 export function describeKept(limit: number, cut: Cut, items: string): string {
   const head = headOf(limit, cut);
   return head === limit ? `first ${limit} ${items}` : `first ${head} and last ${limit - head} ${items}`;
+}
+
+/** Says how many texts, which `what` names, are longer than an encoder reads. */
+export function reportCut(
+  cut: number,
+  texts: number,
+  what: string,
+  { maxTokens, cut: ends }: { maxTokens: number; cut: Cut },
+  reporter: Reporter,
+): void {
+  if (cut === 0) return;
+  const share = `${((100 * cut) / texts).toPrecision(3)}%`;
+  const kept = `${ends === 'head' ? 'their first' : 'a head and a tail of'} ${maxTokens} tokens (encoder.maxTokens)`;
+  reporter.info(`${cut} of ${texts} ${what} (${share}) are cut to ${kept}.`);
 }

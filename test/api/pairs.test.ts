@@ -136,7 +136,12 @@ describe('BERT on pairs', () => {
       encoder: { adapterRank: 16, trainLayers: 1, precision: 'int8' },
       training: { epochs: 4, blend: 'svm' },
     });
-    const weighted = await recipeForSize(40, config, [...set, 'weighting.type=tf-idf'], reporter, true);
+    const weighted = await recipeForSize(
+      { train: Array(40), isPairs: true },
+      config,
+      [...set, 'weighting.type=tf-idf'],
+      reporter,
+    );
     expect([weighted['model.type'], weighted['encoder.adapterRank']]).toEqual([undefined, 16]);
   });
 

@@ -19,6 +19,7 @@ test('a run with no config is blended and is named after its data; one with a co
 const TINY = [`encoder.model=${TINY_BERT.model}`, 'model.units=2', 'training.blend=none', 'device=cpu', 'threads=1'];
 
 test.each([
+  [100, ['training.epochs=3'], undefined],
   [2999, [], undefined],
   [3000, [], { 'encoder.adapterRank': 16, 'encoder.trainLayers': 1, 'training.epochs': 2 }],
   [3000, ['encoder.layers=7'], { 'encoder.trainLayers': 3 }],
@@ -27,7 +28,12 @@ test.each([
   [3000, ['model.type=rnn'], undefined],
 ])('the default recipe for %i rows with %j is %j', async (rows, own, expected) => {
   const set = [...(own[0] === 'encoder=learned' ? [] : TINY), ...own];
-  const recipe = await recipeForSize(rows, (await loadRunConfig({ set })).config, set, recordingReporter());
+  const recipe = await recipeForSize(
+    { train: Array(rows), labels: ['甲', '乙'] },
+    (await loadRunConfig({ set })).config,
+    set,
+    recordingReporter(),
+  );
   if (expected) expect(recipe).toMatchObject(expected);
   else expect(recipe).toEqual({});
 });

@@ -1,4 +1,5 @@
 import { type ConfigOptions, loadConfig } from '../../config/load.js';
+import { readClasses } from '../../data/classes.js';
 import { assemble, doubtsAbout, fingerprint, readSources } from '../../data/dataset.js';
 import {
   baselineOf,
@@ -116,7 +117,12 @@ export async function checkData(options: CheckDataOptions): Promise<DataCheck> {
   const sources = await readSources(data, listener, refuse, { contents, keepsIdentifiers: true, pairing: 'allowed' });
   for (const { path, rows } of sources) for (const row of rows) row.file ??= path;
   // What it would say of merged and dropped rows is listed in full below.
-  const dataset = assemble(sources, data, { ...silentReporter, refuse });
+  const dataset = assemble(
+    sources,
+    data,
+    { ...silentReporter, refuse },
+    { classes: await readClasses(data, listener) },
+  );
   warnings.push(...doubtsAbout(dataset));
 
   const rows = sources.flatMap((source) => source.rows);

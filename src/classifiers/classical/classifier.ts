@@ -63,7 +63,7 @@ export async function marginsOfTexts(
 export class ClassicalClassifier implements Classifier {
   readonly weightCount: Classifier['weightCount'];
   readonly hidden: Classifier['hidden'];
-  readonly maxCharacters: Classifier['maxCharacters'];
+  readonly charactersRead: Classifier['charactersRead'];
   readonly read: Classifier['read'];
 
   constructor(
@@ -74,7 +74,7 @@ export class ClassicalClassifier implements Classifier {
     const { features, weights } = this.parts;
     this.weightCount = pipeline.estimator.countWeights?.(weights);
     this.hidden = features.hidden;
-    this.maxCharacters = pipeline.maxCharacters;
+    this.charactersRead = () => pipeline.maxCharacters ?? Number.POSITIVE_INFINITY;
     const { readWords } = features;
     this.read = readWords && ((texts) => Promise.all(texts.map(async (text) => ({ words: await readWords(text) }))));
   }

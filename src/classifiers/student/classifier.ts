@@ -91,6 +91,10 @@ export class StudentClassifier implements Classifier {
     return rows;
   }
 
+  charactersRead(): number {
+    return this.parts.settings.text.maxCharacters;
+  }
+
   async hidden(texts: string[]): Promise<Float32Array[]> {
     const { vectoriser, network } = this.parts;
     this.warnOfLong(texts);

@@ -1,5 +1,6 @@
 // The teacher's opinion of a word alone tells the student which part of a text earned its class.
 
+import { isPair } from '../../data/pairs.js';
 import { pause } from '../../features/features.js';
 import { loadSegmenter } from '../../text/segmenter.js';
 import type { TextPipelineSettings } from '../../text/settings.js';
@@ -17,6 +18,8 @@ export async function wordsToAsk(
   { segmenter, text: { maxCharacters } }: Pick<TextPipelineSettings, 'segmenter' | 'text'>,
   signal?: AbortSignal,
 ): Promise<string[]> {
+  // A teacher of pairs has no opinion of one word.
+  if (texts.some(isPair)) return [];
   // With the HMM, as names that the dictionary lacks would otherwise fall into characters.
   const segment = await loadSegmenter(segmenter, true);
   const counts = new Map<string, number>();

@@ -37,7 +37,8 @@ function formatResult(result: Awaited<ReturnType<typeof train>>, plugins: string
   const { steps, weights, seconds, rows, oldTest, sample } = result;
   const near = relative(process.cwd(), result.checkpoint) || '.';
   const folder = printable(near.startsWith('..') || isAbsolute(near) ? result.checkpoint : near);
-  const parts = (['dev', 'test'] as const).flatMap((name): [string, Scores][] =>
+  const isTwice = result.dev?.isCrossValidated && result.test?.isCrossValidated;
+  const parts = (isTwice ? (['test'] as const) : (['dev', 'test'] as const)).flatMap((name): [string, Scores][] =>
     result[name] ? [[name, result[name]]] : [],
   );
   if (oldTest) parts.push(['old test, before', oldTest.before], ['old test, after', oldTest.after]);
@@ -48,10 +49,19 @@ function formatResult(result: Awaited<ReturnType<typeof train>>, plugins: string
   return [
     `Trained ${weights ? `${formatCount(weights)} weights ` : ''}on ${formatCount(rows.train)} rows: ${formatCount(steps)} steps in ${formatDuration(seconds)}. Saved in ${folder}`,
     ...(parts.length > 0 ? [formatHeadlines(parts)] : []),
+    ...(parts.length + unscored.length === 0 ? [noScore(rows.train, flags)] : []),
     ...unscored.map((name) => `No ${name} score: training has seen every ${name} text, or a near copy of it.`),
     `A sample prediction:\n  ${formatPrediction({ ...sample, text: shortened(sample.text), pair: sample.pair && shortened(sample.pair) })}`,
     `Try your own text:\n  npx acbilstm predict ${flags.join(' ')} ${ownTexts}`,
   ].join('\n\n');
+}
+
+function noScore(rows: number, flags: string[]): string {
+  const why = rows > 0 ? 'its labelled rows are too few to hold any out' : 'it has seen no labels';
+  return (
+    `This model has no score, and its probabilities are unchecked: ${why}. Label some texts, and then:\n` +
+    `  npx acbilstm evaluate ${flags.join(' ')} --data FILE`
+  );
 }
 
 function quoteForShell(word: string): string {

@@ -84,6 +84,7 @@ export const bert = defineEncoder({
   tokenizerOnDisk: async ({ encoder }) => (await import('../transformers-layout.js')).tokenizerOnDisk(encoder),
   findPretrained: async (...given) => (await import('./encoder.js')).findBert(...given),
   readPooler: async (...given) => (await import('./encoder.js')).pretrainedPooler(...given),
+  openPrompted: async (...given) => (await import('./prompted.js')).openPrompted(...given),
   writeTransformers: async (...given) => (await import('./save-pretrained.js')).savePretrained(...given),
   bundle: async (...given) => (await import('./bundle.js')).bundleBert(...given),
 });

@@ -120,17 +120,19 @@ function keepsAllTokens(
   );
 }
 
-export async function bertGraph(
+/** Adds the tokenizer's inputs and BERT's layers. Gives each token's vector, [B, L, D], and the mask, [B, L]. */
+export async function tokensGraph(
   graph: GraphBuilder,
-  source: GraphSource,
+  encode: (text: string) => Int32Array,
+  trained: Symbolics,
   config: Config,
   tokenizer: Tokenizer,
-): Promise<Positions> {
+): Promise<Record<'vectors' | 'mask', Symbolic>> {
   const { maxTokens, cut, precision, adapterRank } = config.encoder;
-  const idsOf = (text: string): number[] => [...source.exampleOf(text).ids].map(wordIdOf);
+  const idsOf = (text: string): number[] => [...encode(text)].map(wordIdOf);
   const ids = graph.input('input_ids', 'int64', 'tokens', `The tokenizer's ids, at most ${maxTokens}.`, idsOf);
   const mask = graph.input('attention_mask', 'int64', 'tokens', '1 for each token.', (text) => idsOf(text).fill(1));
-  const segmentsOf = (text: string): number[] => [...source.exampleOf(text).ids].map(segmentOf);
+  const segmentsOf = (text: string): number[] => [...encode(text)].map(segmentOf);
   const given: Symbolics = { ids, mask };
   if (config.isPairs && tokenizer.source[0].pair.segment > 0) {
     given.segments = graph.input('token_type_ids', 'int64', 'tokens', "The tokenizer's type ids.", segmentsOf);
@@ -138,7 +140,7 @@ export async function bertGraph(
   const shape = await readBertShape(join(graph.folder, BUNDLED_ENCODER));
   const frozen = underOurNames(await graph.weights(`${BUNDLED_ENCODER}/${WEIGHT_FILES[0]}`), shape);
   const frozenLayers = frozenLayersOf(config.encoder, shape.layers);
-  const vectors = graph.call({ ...frozen, ...source.weights, ...given }, (tensors) =>
+  const vectors = graph.call({ ...frozen, ...trained, ...given }, (tensors) =>
     tokenVectors(tensors, shape, frozenLayers),
   );
   graph.tolerate(TOLERANCES[frozenLayers > 0 || adapterRank ? precision : 'fp32']);
@@ -148,19 +150,31 @@ export async function bertGraph(
     config.encoder,
   );
 
-  const [isByWords, isWeighted] = [config.text.unit === 'word', config.weighting.type !== 'none'];
-  const keepsAll = keepsAllTokens(config, source, tokenizer);
-  const needsWords = !source.readsFirstToken && (isByWords || isWeighted || !keepsAll);
   const ownCut = config.isPairs
     ? `share ${maxTokens} tokens as its strategy longest_first does, and of each text keep a quarter of its share, ` +
       'rounded up, from the start and the rest from the end'
     : `between the special tokens, keep only the ${describeKept(maxTokens - idsOf('').length, cut, 'tokens')}`;
   const cutting = cut === 'head' ? `the cut at ${maxTokens} tokens` : `no cut: ${ownCut}`;
   graph.steps.push(
-    ...(needsWords ? wordSteps(source.pipeline) : []),
     `Encode the ${config.isPairs ? 'two texts as a pair,' : 'text'} with ${TOKENIZER} and Hugging Face's tokenizers library. The file has the lower-casing, the ` +
-      `special tokens and ${cutting}.${needsWords ? ' The offsets tell which words a token overlaps.' : ''}`,
+      `special tokens and ${cutting}.`,
   );
+  return { vectors, mask };
+}
+
+export async function bertGraph(
+  graph: GraphBuilder,
+  source: GraphSource,
+  config: Config,
+  tokenizer: Tokenizer,
+): Promise<Positions> {
+  const [isByWords, isWeighted] = [config.text.unit === 'word', config.weighting.type !== 'none'];
+  const keepsAll = keepsAllTokens(config, source, tokenizer);
+  const needsWords = !source.readsFirstToken && (isByWords || isWeighted || !keepsAll);
+  if (needsWords) graph.steps.push(...wordSteps(source.pipeline));
+  const encode = (text: string): Int32Array => source.exampleOf(text).ids;
+  const { vectors, mask } = await tokensGraph(graph, encode, source.weights, config, tokenizer);
+  if (needsWords) graph.steps.push(`${graph.steps.pop()} The offsets tell which words a token overlaps.`);
   if (source.readsFirstToken) {
     const places = graph.call({ mask }, ({ mask }) => tf.sub(mask, tf.minimum(tf.cumsum(mask, 1, true), mask)));
     return poolByPlace(graph, { vectors, places });

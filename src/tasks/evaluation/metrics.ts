@@ -50,6 +50,8 @@ export interface Scores {
   parts?: Record<'network' | 'svm', Scores>;
   /** Only for `split: train`: the model has learnt from these rows, so the figures say how it fits and not how good it is. */
   onTrainingRows?: true;
+  /** The rows are the training rows, each answered by a model that was fitted without it. */
+  isCrossValidated?: true;
   /** The rows that count in none of the figures above. */
   leftOut?: LeftOut;
   /** Only if some rows are left out: the figures with those too, which is how published ones are counted. */
