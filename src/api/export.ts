@@ -30,6 +30,8 @@ export interface ExportResult {
   bytes: number;
   /** Null if this kind of model has none. `difference` is its largest from the run's probabilities, on the samples. */
   onnx: { file: string; inputs: string[]; difference: number } | null;
+  /** The path of the Python runner. Null with no ONNX file, or where it could not read texts as the model does. */
+  runner: string | null;
   /** Only in that format, which has no ONNX file. */
   transformers?: TransformersExport;
 }
@@ -104,7 +106,7 @@ export async function exportModel(options: ExportOptions): Promise<ExportResult>
     const transformers = await publishExport(path, (folder) =>
       writeTransformers(folder, saved, quiet).finally(stopIfAsked),
     );
-    return { folder: path, bytes: await sizeOf(path), onnx: null, transformers };
+    return { folder: path, bytes: await sizeOf(path), onnx: null, runner: null, transformers };
   }
   const [{ openEngine }, { writeFolder }, { checkCopy, checkOnnx }] = await Promise.all([
     import('../engine/open.js'),
@@ -113,10 +115,12 @@ export async function exportModel(options: ExportOptions): Promise<ExportResult>
   ]);
   const engine = await openEngine(saved.config, reporter, signal);
 
-  const onnx = await publishExport(path, async (folder) => {
+  const written = await publishExport(path, async (folder) => {
     reporter.info('Writing the model.');
     const record = portableRecord({ ...saved.record, isPairs: saved.isPairs || undefined });
-    const { description, samples } = await withLoaded(saved, (run) => writeFolder(folder, run, saved.files, record));
+    const { description, samples } = await withLoaded(saved, (run) =>
+      writeFolder(folder, run, saved.files, record, portable(saved.config)),
+    );
     stopIfAsked();
     reporter.info(`Checking it against the run, on ${samples.texts.length} sample texts.`);
     const { device, precision, threads } = engine;
@@ -127,6 +131,10 @@ export async function exportModel(options: ExportOptions): Promise<ExportResult>
     stopIfAsked();
     if (!description.onnx) {
       reporter.warn(`The folder has no model.onnx, since ${description.whyNoOnnx}. acbilstm opens it as usual.`);
+    } else if (!description.runner) {
+      reporter.warn(
+        `The folder has no Python runner, since ${description.whyNoRunner}. export.json describes the inputs.`,
+      );
     }
     for (const { section, type, file = 'FILE' } of description.needsPlugins ?? []) {
       reporter.warn(
@@ -139,7 +147,7 @@ export async function exportModel(options: ExportOptions): Promise<ExportResult>
       difference: await checkOnnx(folder, description.onnx, samples, engine.threads),
     };
     stopIfAsked();
-    return checked;
+    return { onnx: checked, runner: description.runner && join(path, description.runner.file) };
   });
-  return { folder: path, bytes: await sizeOf(path), onnx };
+  return { folder: path, bytes: await sizeOf(path), ...written };
 }

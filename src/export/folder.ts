@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Bundle, Classifier } from '../classifiers/classifier.js';
+import type { Config } from '../config/schema.js';
 import { GraphBuilder, SUM_TOLERANCE } from '../engine/onnx/builder.js';
 import { neededToPredict, type UsedPlugin } from '../runs/plugins.js';
 import type { RunRecord } from '../runs/record.js';
@@ -19,6 +20,7 @@ import { writeSynced } from '../storage/files.js';
 import { NoGraph } from '../support/errors.js';
 import { ACTIVATIONS } from '../tasks/activations.js';
 import { describeOnnx, ONNX, type OnnxDescription, SAMPLES, samplesJson } from './description.js';
+import { describeRunner, REQUIREMENTS, RUNNER, type RunnerRecipe, runnerFiles } from './runner.js';
 import { sampleTexts } from './samples.js';
 import type { Samples } from './verify.js';
 
@@ -34,12 +36,25 @@ interface Description {
   encoder?: Bundle['origin'];
   onnx: OnnxDescription | null;
   whyNoOnnx?: string;
+  runner: RunnerRecipe | null;
+  whyNoRunner?: string;
   /** Those without which acbilstm cannot open the folder. */
   needsPlugins?: UsedPlugin[];
 }
 
 /** What only training needs, and what an earlier export made. */
-const LEFT_OUT = [OPTIMIZER, OUT_OF_FOLD, PROGRESS, BEST_WEIGHTS, EXPORT, ONNX, SAMPLES, TOKENIZER];
+const LEFT_OUT = [
+  OPTIMIZER,
+  OUT_OF_FOLD,
+  PROGRESS,
+  BEST_WEIGHTS,
+  EXPORT,
+  ONNX,
+  SAMPLES,
+  TOKENIZER,
+  RUNNER,
+  REQUIREMENTS,
+];
 
 const GIT_ATTRIBUTES = '# These files are checked by their hashes, so Git must leave their line ends alone.\n* -text\n';
 
@@ -57,12 +72,13 @@ async function onnxOf(classifier: Classifier, graph: GraphBuilder): Promise<Uint
   }
 }
 
-/** Fills `folder`. `saved` are the files that the classifier was loaded from. */
+/** Fills `folder`. `saved` are the files that the classifier was loaded from, and `config` has today's defaults filled in. */
 export async function writeFolder(
   folder: string,
   classifier: Classifier,
   saved: Record<string, Uint8Array>,
   record: RunRecord,
+  config: Config,
 ): Promise<{ description: Description; samples: Samples }> {
   const [{ task }, { isPairs }] = [classifier, record];
   const bundle = await classifier.bundle?.(folder);
@@ -75,6 +91,7 @@ export async function writeFolder(
     ? Math.max(SUM_TOLERANCE, ACTIVATIONS[task.activation].inversionError)
     : 0;
   const samples = { texts, inputs: texts.map((text) => graph.rowsOf(text)), expected, copyTolerance };
+  const inputs = graph.inputs.map(({ name }) => name);
   const needed = neededToPredict({ ...bundle?.files }, record.plugins);
 
   const description: Description = {
@@ -84,8 +101,8 @@ export async function writeFolder(
     isPairs,
     encoder: EXPORT in saved ? readJson<Description>(saved, EXPORT).encoder : bundle?.origin,
     ...(onnx instanceof NoGraph
-      ? { onnx: null, whyNoOnnx: onnx.message }
-      : { onnx: describeOnnx(graph, task, isPairs) }),
+      ? { onnx: null, whyNoOnnx: onnx.message, runner: null, whyNoRunner: onnx.message }
+      : { onnx: describeOnnx(graph, task, isPairs), ...describeRunner(config, inputs, saved) }),
     needsPlugins: needed.length > 0 ? needed : undefined,
   };
   const files: CheckpointFiles = {
@@ -100,6 +117,9 @@ export async function writeFolder(
     [EXPORT]: `${JSON.stringify(description, null, 2)}\n`,
   };
   await writeSynced(join(folder, '.gitattributes'), GIT_ATTRIBUTES);
+  for (const [name, content] of Object.entries(description.runner ? await runnerFiles(description.runner) : {})) {
+    await writeSynced(join(folder, name), content);
+  }
   await writeCheckpoint(folder, files, NEWEST_FORMAT);
   return { description, samples };
 }

@@ -116,7 +116,7 @@ it('refuses an encoder that has changed since training, and leaves nothing', asy
 it("takes none of a step's training state", async () => {
   const { folder } = await exported(fixture('format-1', 'network', 'step-2'));
   expect(readdirSync(folder).sort().join(' ')).toBe(
-    '.gitattributes classifier.json export.json manifest.json model.onnx network.json samples.json weights.safetensors',
+    '.gitattributes classifier.json export.json manifest.json model.onnx network.json predict.py requirements.txt samples.json weights.safetensors',
   );
 });
 
@@ -147,8 +147,8 @@ it('keeps files that come while it works, and leaves nothing when it is stopped'
 });
 
 it('says why a forest has no ONNX form', async () => {
-  const { onnx, description } = await exported(fixture('format-1', 'forest'));
-  expect([onnx, description.whyNoOnnx]).toEqual([null, 'the forest has no ONNX form']);
+  const { onnx, runner, description } = await exported(fixture('format-1', 'forest'));
+  expect([onnx, runner, description.whyNoOnnx]).toEqual([null, null, 'the forest has no ONNX form']);
 });
 
 it('an int8 BERT is stored once, and as nothing that passes for a whole BERT', async () => {
@@ -178,7 +178,9 @@ it.each(['format-1/exported', 'format-1/fine-tuned', 'format-2/exported'])(
     expect(largestDifference(predicted, rows)).toBeLessThan(2e-4);
     expect(largestDifference(await runOnnx(folder, [inputs]), rows)).toBeLessThan(2e-4);
 
-    const again = readJsonIn((await exported(folder)).folder, 'samples.json');
+    const { folder: copy, runner } = await exported(folder);
+    expect(readFileSync(runner, 'utf8')).toContain('def predict(');
+    const again = readJsonIn(copy, 'samples.json');
     expect(
       largestDifference(
         again.map(({ probabilities }) => probabilities),

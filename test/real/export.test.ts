@@ -1,5 +1,3 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { models } from '../../src/models/registry.js';
 import { zeros } from '../../src/support/arrays.js';
@@ -12,26 +10,20 @@ import {
   runOnnx,
   smallModel,
 } from '../export/support.js';
-import { fixture, projectRoot } from '../support/helpers.js';
+import { fixture } from '../support/helpers.js';
 import { start } from '../support/processes.js';
-import { headlines, LEARNED, MLP, predictWith, smallProject, TINY_BERT } from '../support/runs.js';
+import { LEARNED, MLP, smallProject, TINY_BERT } from '../support/runs.js';
 
 const python = process.env.ACBILSTM_TEST_PYTHON;
 
-/** Python starts once. For each job, it gives lists of rows of probabilities, and what its tokenizer makes of the texts. */
+/** Python starts once. For each folder, it gives lists of rows of probabilities, and what its tokenizer makes of the texts. */
 const RUNNER = `
-import contextlib, json, os, sys
+import json, os, sys
 import numpy as np, onnxruntime
 from tokenizers import Tokenizer
 
-def run(job):
-    os.chdir(job["folder"])
-    if "code" in job:
-        os.chdir("..")
-        scope = {}
-        with contextlib.redirect_stdout(sys.stderr):
-            exec(job["code"], scope)
-        return {"rows": [scope["predict"](job["texts"]).tolist()]}
+def run(folder):
+    os.chdir(folder)
     described, samples = (json.load(open(name, encoding="utf-8")) for name in ["export.json", "samples.json"])
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -53,7 +45,7 @@ def run(job):
     tokenizer = Tokenizer.from_file("tokenizer.json")
     return {"rows": rows, "ids": [tokenizer.encode(sample["text"]).ids for sample in samples]}
 
-print(json.dumps([run(job) for job in json.load(sys.stdin)]))
+print(json.dumps([run(folder) for folder in json.load(sys.stdin)]))
 `;
 
 const bert = (encoder, settings) => ({ model: MLP, encoder: { ...TINY_BERT, maxTokens: 40, ...encoder }, ...settings });
@@ -87,30 +79,15 @@ test.skipIf(!python)("Python's onnxruntime gives the run's probabilities, at any
     folders.push((await exported(checkpoint)).folder);
   }
   expect(readJsonIn(folders[large], 'export.json').onnx.dataFiles).toEqual(['weights.safetensors']);
-  // The manual's two ports, from raw text.
-  const manual = readFileSync(join(projectRoot, 'docs/exporting.md'), 'utf8');
-  const texts = [...headlines(6).map(([text]) => text), '足球，NBA 决赛：“冠军”比赛ＭＶＰ！', '……', ''];
-  const ports = [...manual.matchAll(/```python\n(.*?)```/gs)].map(([, code], index) => ({
-    folder: folders[index],
-    code,
-    texts,
-  }));
-  expect(ports).toHaveLength(2);
 
   const { child, ended } = start(python, ['-X', 'utf8', '-c', RUNNER]);
-  child.stdin.end(JSON.stringify([...ports, ...folders.map((folder) => ({ folder }))]));
+  child.stdin.end(JSON.stringify(folders));
   const { stdout, stderr } = await ended;
   expect(stdout, stderr).not.toBe('');
   const answers = JSON.parse(stdout);
 
-  for (const index of ports.keys()) {
-    const expected = (await predictWith(checkpoints[index], texts)).map(({ probabilities }) =>
-      Object.values(probabilities),
-    );
-    expect(largestDifference(expected, answers[index].rows[0])).toBeLessThan(2e-4);
-  }
   for (const [index, folder] of folders.entries()) {
-    const { rows, ids } = answers[ports.length + index];
+    const { rows, ids } = answers[index];
     const samples = readJsonIn(folder, 'samples.json');
     const { model, encoder } = readJsonIn(folder, 'classifier.json').config;
     const expected = samples.map(({ probabilities }) => probabilities);

@@ -10,7 +10,7 @@ function agreement(difference: number): string {
   return `On the sample texts, its probabilities ${how}.`;
 }
 
-function summary({ folder, bytes, onnx, transformers }: ExportResult): string {
+function summary({ folder, bytes, onnx, runner, transformers }: ExportResult): string {
   if (transformers) {
     const { architecture, difference, notes } = transformers;
     const exported = `Exported a ${architecture} to ${folder} (${formatBytes(bytes)}).`;
@@ -27,6 +27,8 @@ function summary({ folder, bytes, onnx, transformers }: ExportResult): string {
       agreement(onnx.difference),
     );
   }
+  if (runner)
+    lines.push(`From Python, import or run ${printable(runner)}. Its packages are in requirements.txt beside it.`);
   return lines.join('\n');
 }
 
