@@ -268,7 +268,7 @@ function pooled([first, ...others]: DataFile[], earlier: Dataset | undefined): {
   };
 }
 
-function areFew([first]: DataFile[], earlier: Dataset | undefined): boolean {
+export function areFew([first]: DataFile[], earlier?: Dataset): boolean {
   const rows = [...(earlier?.train ?? []), ...first.rows];
   return !holdsPairs(first) && hasFewLabels(new Set(textsOf(rows)).size, countLabels(rows).size);
 }

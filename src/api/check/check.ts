@@ -1,6 +1,6 @@
 import { type ConfigOptions, loadConfig } from '../../config/load.js';
 import { readClasses } from '../../data/classes.js';
-import { assemble, doubtsAbout, fingerprint, readSources } from '../../data/dataset.js';
+import { areFew, assemble, doubtsAbout, fingerprint, readSources } from '../../data/dataset.js';
 import {
   baselineOf,
   type Crossing,
@@ -16,7 +16,7 @@ import {
 import { type Rows, type SplitRows, withRows } from '../../data/in-memory.js';
 import { countLabels } from '../../data/labels.js';
 import { fieldsOf, isEmpty, type TextFields } from '../../data/pairs.js';
-import { trainingSourceOf } from '../../data/settings.js';
+import { hasUsualSplit, trainingSourceOf } from '../../data/settings.js';
 import { labelsOf } from '../../data/split.js';
 import type { Row, RowPlace } from '../../data/table.js';
 import { UserError } from '../../support/errors.js';
@@ -52,7 +52,7 @@ export interface DataCheck extends LabelShape {
   fingerprint: string;
   /** The commonest label, and the accuracy of always answering it: for multi-label data, the micro-F1. */
   majority: { label: string; share: number };
-  /** The rows that `train` would put in each part. */
+  /** The rows that `train` would put in each part, unless they are so few that it cross-validates. */
   split: { train: number; dev: number; test: number };
   /** In characters. */
   lengths: { shortest: number; median: number; percentile95: number; longest: number };
@@ -124,6 +124,9 @@ export async function checkData(options: CheckDataOptions): Promise<DataCheck> {
     { classes: await readClasses(data, listener) },
   );
   warnings.push(...doubtsAbout(dataset));
+  if (!options.config && hasUsualSplit(data) && areFew(sources)) {
+    reporter.info("With so few labels, train learns from every row and cross-validates. This split is a network's.");
+  }
 
   const rows = sources.flatMap((source) => source.rows);
   const counts = countLabels(rows);

@@ -22,8 +22,8 @@ import { selfTrainer } from './self-training.js';
 /** More folds leave out fewer rows, and so understate the final model less. That matters only while rows are scarce. */
 const foldsFor = (rows: number): number => (rows <= 200 ? 10 : 5);
 
-/** About what held-out rows give on six sets of topics and reviews. With no labels, it is all that there is. */
-const usualTemperature = (classes: number): number => 0.14 + 0.7 / classes;
+/** About what held-out rows give on six sets of topics and reviews. A model that has learnt only its own guesses is surer. */
+const usualTemperature = (classes: number, rows: number): number => (0.14 + 0.7 / classes) * (rows > 0 ? 1 : 1.75);
 
 /** Fits a model to the training rows with these indices, and to all that has no label. */
 type Fit = (rows: number[]) => Linear;
@@ -122,7 +122,7 @@ async function learn(
   const folds = dealFolds(dataset.train, foldsFor(train.rows), settings.seed);
   const margins = await crossValidate(fit, train, folds, context);
   const heldOut = folds.length > 0 ? targets : [];
-  const calibration = task.calibrate(margins, heldOut, usualTemperature(labels.length));
+  const calibration = task.calibrate(margins, heldOut, usualTemperature(labels.length, train.rows));
   const { temperature, shift } = calibration;
   const calibrated = margins.map((own) =>
     task.probabilities(
