@@ -5,6 +5,7 @@ import {
   type SegmentedText,
   wordsToExplain,
 } from '../classifiers/explanation.js';
+import { innerTextOf, type TextOrPair } from '../data/pairs.js';
 import { type LoadOptions, openSavedModel, segmenterOf } from '../runs/saved-model.js';
 import { UserError } from '../support/errors.js';
 import { onceEach } from '../support/once-each.js';
@@ -12,8 +13,9 @@ import { silentReporter } from '../support/reporter.js';
 
 export interface ExplainOptions extends LoadOptions {
   checkpoint: string;
-  texts: string[];
-  /** The label to explain. Left out: each text's likeliest. */
+  /** For a model of pairs, each is `[first, second]`. */
+  texts: readonly TextOrPair[];
+  /** The label to explain, which in a hierarchy may be a parent. Left out: each text's likeliest. */
   label?: string;
 }
 
@@ -27,20 +29,30 @@ function* groupsOf(texts: SegmentedText[]): Generator<SegmentedText[]> {
   }
 }
 
-/** One explanation for each text, in order. */
-export async function explain({ checkpoint, texts, label, ...options }: ExplainOptions): Promise<Explanation[]> {
-  if (!Array.isArray(texts) || texts.some((text) => typeof text !== 'string')) {
-    throw new UserError('explain takes an array of strings, as in texts: ["一条新闻"].');
-  }
+/** One explanation for each text or pair, in order. */
+export async function explain({ texts, ...options }: ExplainOptions): Promise<Explanation[]> {
+  if (!Array.isArray(texts))
+    throw new UserError('explain takes an array of strings or pairs, as in texts: ["一条新闻"].');
+  return explainWith(options, () => texts);
+}
+
+/** The same for a caller whose texts depend on whether the model reads pairs. */
+export async function explainWith(
+  { checkpoint, label, ...options }: Omit<ExplainOptions, 'texts'>,
+  textsFor: (model: { isPairs?: boolean }) => ExplainOptions['texts'],
+): Promise<Explanation[]> {
   // A model that cuts a long text would say so again of its shortened copies.
   const reporter = onceEach(options.reporter ?? silentReporter);
   const saved = await openSavedModel(checkpoint, { ...options, reporter });
   const segment = await segmenterOf(saved);
-  const segmented = texts.map((text, index) => ({ text, words: wordsToExplain(text, `Text ${index + 1}`, segment) }));
+  const segmented = Array.from(textsFor(saved), (given, at) => {
+    const text = innerTextOf(given, saved, `texts[${at}]`);
+    return { text, words: wordsToExplain(text, `${typeof given === 'string' ? 'Text' : 'Pair'} ${at + 1}`, segment) };
+  });
   const classifier = await saved.load();
   const task = reporter.task('Explaining', segmented.length, 'texts');
   try {
-    checkLabel(label, classifier.task.labels);
+    checkLabel(label, classifier.task.state);
     const explanations: Explanation[] = [];
     for (const group of groupsOf(segmented)) {
       explanations.push(...(await explainTexts(classifier, group, label)));

@@ -20,9 +20,9 @@ function signed(value: number): string {
   return Number(size) === 0 ? size : `${value > 0 ? '+' : '-'}${size}`;
 }
 
-/** The explained label and the text, then a row for each word. Columns that the model has nothing for are left out. */
+/** The explained label and the text or pair, then a row for each word. Columns that the model has nothing for are left out. */
 export function formatExplanation(
-  { text, labels, explained, probabilities, baseline, words }: Explanation,
+  { text, pair, labels, explained, probabilities, baseline, words }: Explanation,
   depth: number,
 ): string {
   const full = Math.max(LEAST_FULL_CONTRIBUTION, ...words.map(({ contribution }) => Math.abs(contribution)));
@@ -31,16 +31,25 @@ export function formatExplanation(
     const level = [0.1, 0.35, 0.7].findLastIndex((share) => Math.abs(contribution) >= share * full);
     return depth > 1 && level >= 0 ? `\x1b[30;${shades[level]}m${printable(word)}\x1b[0m` : printable(word);
   };
-  const pieces = words.map(
-    (word, index) => printable(text.slice(words[index - 1]?.end ?? word.start, word.start)) + paint(word),
-  );
+  const painted = (own: string, field: ExplainedWord['field']): string =>
+    words
+      .filter((word) => word.field === field)
+      .map((word, at, all) => printable(own.slice(all[at - 1]?.end ?? word.start, word.start)) + paint(word))
+      .join('');
+  const shownText =
+    pair === undefined ? painted(text, undefined) : `${painted(text, 'text')} ‖ ${painted(pair, 'pair')}`;
+  // A parent in a hierarchy is not among the probabilities.
+  const probability = Object.hasOwn(probabilities, explained)
+    ? probabilities[explained]
+    : words.reduce((sum, { contribution }) => sum + contribution, baseline);
   const applying = labels ? `Labels that apply: ${printable(labels.join(', ') || 'none')}\n` : '';
-  const heading = `${applying}${printable(explained)}  ${percent(probabilities[explained])}%  ${pieces.join('')}`;
+  const heading = `${applying}${printable(explained)}  ${percent(probability)}%  ${shownText}`;
   if (words.length === 0) return `${heading}(no words)`;
 
   const columns: Record<string, (word: ExplainedWord) => string | undefined> = {
     word: ({ word }) => word,
     tag: ({ tag }) => tag,
+    text: ({ field }) => field && { text: '1', pair: '2' }[field],
     weight: ({ weight }) => weight?.toFixed(2),
     'attention, %': ({ attention }) => (attention === null ? undefined : percent(attention)),
     'contribution, points': ({ contribution }) => signed(100 * contribution),

@@ -93,7 +93,7 @@ export function addModelRoutes(app: FastifyInstance, services: Services): void {
 
   app.post<Texts>('/explain', { schema: explainSchema }, ({ body: { texts, label } }, reply) =>
     withModel(reply, texts.length, async (model, signal) => {
-      checkLabel(label, model.info.labels);
+      checkLabel(label, model.info);
       const inner = innerTexts(texts, model);
       // Deleting words would join the two texts into one, which is not what the model reads.
       if (inner.some(isPair)) throw new Refusal(400, 'A pair of texts cannot be explained; /predict gives its label.');

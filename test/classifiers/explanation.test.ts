@@ -3,26 +3,29 @@ import { stripVTControlCharacters } from 'node:util';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { explain } from '../../src/api/explain.js';
-import { explainText, explainTexts, withOnly } from '../../src/classifiers/explanation.js';
+import { checkLabel, explainText, explainTexts, withOnly, wordsToExplain } from '../../src/classifiers/explanation.js';
 import { NetworkClassifier } from '../../src/classifiers/network/classifier.js';
 import { attentionOfWords, spreadWindows } from '../../src/classifiers/network/word-reader.js';
 import { predictTexts } from '../../src/classifiers/prediction.js';
 import { shapleyValues } from '../../src/classifiers/shapley/values.js';
 import { colourDepth, formatExplanation } from '../../src/cli/explanations.js';
 import { loadConfig } from '../../src/config/load.js';
+import { joinParts, partsOf } from '../../src/data/pairs.js';
 import { models } from '../../src/models/registry.js';
 import { openSavedModel } from '../../src/runs/saved-model.js';
 import { zeros } from '../../src/support/arrays.js';
 import { randomStream } from '../../src/support/random.js';
 import { silentReporter } from '../../src/support/reporter.js';
 import { multiLabel } from '../../src/tasks/multi-label.js';
+import { taskOf } from '../../src/tasks/registry.js';
 import { singleLabel } from '../../src/tasks/single-label.js';
 import { loadSegmenter } from '../../src/text/segmenter.js';
 import { Network } from '../../src/training/network/network.js';
 import { filled, modelOf } from '../models/support.js';
 import { distance, onnxOn } from '../support/engines.js';
 import { fixture, recordingReporter } from '../support/helpers.js';
-import { LEARNED, refusal, TINY_BERT } from '../support/runs.js';
+import { runCli } from '../support/processes.js';
+import { headlines, LEARNED, refusal, smallProject, TINY_BERT, writeRows } from '../support/runs.js';
 
 const engine = await onnxOn('cpu');
 const segment = await loadSegmenter('jieba', false);
@@ -32,7 +35,8 @@ const sigmoid = (x) => 1 / (1 + Math.exp(-x));
 const count = (text, word) => text.split(word).length - 1;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const contributionsOf = ({ words }) => words.map(({ contribution }) => contribution);
-const explainWith = (classifier, text, label = undefined) => explainText(classifier, text, segment(text), label);
+const explainWith = (classifier, text, label = undefined) =>
+  explainText(classifier, text, wordsToExplain(text, '', segment), label);
 
 /** A classifier with these log-odds of 体育. `asked` lists all that it has read. */
 function withLogOdds(logOdds) {
@@ -122,7 +126,7 @@ describe('the contribution of a word', () => {
   });
 
   test('comes only from the terms of a blend that read the word', async () => {
-    const short = { ...withLogOdds((text) => 3 * count(text.slice(0, 4), '足球')), maxCharacters: 4 };
+    const short = { ...withLogOdds((text) => 3 * count(text.slice(0, 4), '足球')), charactersRead: () => 4 };
     const terms = [short, withLogOdds((text) => -count(text, '股票'))].map((classifier) => ({
       classifier,
       weight: 0.5,
@@ -266,7 +270,95 @@ describe('explain', () => {
     );
     expect(await refusal(explain({ ...options, texts: ['足球'], label: '体育类' }))).toContain('did you mean "体育"');
     expect(await refusal(explain({ ...options, texts: '足球' }))).toContain('array of strings');
+    expect(await refusal(explain({ ...options, texts: [['足球', '股票']] }))).toContain('texts[0] is a pair');
+    expect(await explain({ ...options, texts: ['足\ufdd0球'] })).toMatchObject([{ text: '足\ufffd球' }]);
   });
+});
+
+describe('a pair', () => {
+  /** Each of these words counts only if both texts have it. */
+  const matching = () =>
+    withLogOdds(
+      (text) => 3 * ['足球', '比赛'].filter((word) => partsOf(text).every((own) => own.includes(word))).length - 3,
+    );
+
+  test('gives the credit to the words that both texts have, and stays a pair for the model', async () => {
+    const classifier = matching();
+    const explanation = await explainWith(classifier, joinParts([' 今天足球的比赛', '😀比赛，股票 足球新闻']));
+    const { words, baseline, probabilities } = explanation;
+    for (const { word, field, start, end } of words) expect(explanation[field].slice(start, end)).toBe(word);
+    expect(words.map(({ field }) => field)).toEqual([...Array(4).fill('text'), ...Array(6).fill('pair')]);
+    expect(classifier.asked.filter((text) => partsOf(text).length !== 2)).toEqual([]);
+    // By symmetry, the four that count have equal shares.
+    const share = (probabilities.体育 - baseline) / 4;
+    const exact = words.map(({ word }) => (/足球|比赛/.test(word) ? share : 0));
+    expect(distance(contributionsOf(explanation), exact)).toBeLessThan(share / 4);
+    expect(formatExplanation(explanation, 1)).toMatch(
+      /^体育 {2}95.26% {2}今天足球的比赛 ‖ 😀比赛，股票 足球新闻\n.*\n股票 +n +2 /s,
+    );
+  });
+
+  test('has its limits for each text', async () => {
+    const short = { ...counting, charactersRead: () => 4 };
+    const explanation = await explainWith(short, joinParts(['足球新闻股票', '  股票新闻足球']));
+    expect(contributionsOf(explanation).map((value) => value !== 0)).toEqual([true, true, false, true, true, false]);
+    const longest = '，'.repeat(10_000);
+    expect(wordsToExplain(joinParts([longest, longest]), '', segment)).toHaveLength(20_000);
+    expect(() => wordsToExplain(joinParts(['', `${longest}，`]), joinParts(['a', 'b']), segment)).toThrow(
+      'a ‖ b has 10001 words in its second text',
+    );
+  });
+
+  test('is read by a network as it is cut, and is two arguments of the command', async () => {
+    const project = smallProject({
+      model: { type: 'linear' },
+      encoder: { ...TINY_BERT, maxTokens: 9 },
+      training: { epochs: 1, batchSize: 48 },
+    });
+    writeRows(
+      project.data,
+      headlines(30).map(([text, label]) => [text, text.slice(2), label]),
+      ['text', 'text_pair', 'label'],
+    );
+    const { checkpoint } = await project.train();
+    const { stdout } = await runCli(['explain', '--checkpoint', checkpoint, '--json', '足球新闻股票', '，冠军']);
+    // The first text keeps three tokens. The dropped comma is read, though the word before it is not.
+    expect(
+      JSON.parse(stdout).words.map(({ word, field, weight, contribution }) => [
+        word,
+        field,
+        weight > 0,
+        contribution !== 0,
+      ]),
+    ).toEqual([
+      ['足球', 'text', true, true],
+      ['新闻', 'text', true, true],
+      ['股票', 'text', true, false],
+      ['，', 'pair', false, true],
+      ['冠军', 'pair', true, true],
+    ]);
+    expect(await refusal(explain({ checkpoint, texts: ['足球'] }))).toContain('reads pairs of texts');
+  });
+});
+
+test.each([
+  [false, [0.1, 0.2, 0.7], [0.5, 0.4, 0.1], 0.3, 0.9],
+  [true, [0.1, 0.2, 0.7], [0.5, 0.4, 0.1], 0.2, 0.5],
+])('a hierarchy explains a class or a parent, with several labels: %s', async (isMultiLabel, none, all, from, to) => {
+  const task = taskOf({ labels: ['体育##篮球', '体育##足球', '体育类##其他'], levelSeparator: '##', isMultiLabel });
+  const classifier = {
+    task,
+    probabilities: async (texts) => texts.map((text) => Float32Array.from(text.includes('足球') ? all : none)),
+  };
+  const [ofClass, ofParent] = await Promise.all(
+    [undefined, '体育'].map((label) => explainWith(classifier, '足球新闻', label)),
+  );
+  expect(ofClass).toMatchObject({ explained: '体育##篮球', paths: [['体育', '篮球']] });
+  expect([ofClass.baseline, ...contributionsOf(ofClass)]).toEqual(close([0.1, 0.4, 0]));
+  expect([ofParent.baseline, ...contributionsOf(ofParent)]).toEqual(close([from, to - from, 0]));
+  expect(formatExplanation(ofParent, 1)).toContain(`体育  ${100 * to}.00%  足球新闻`);
+  checkLabel('体育', task.state);
+  for (const label of ['体', '足球', '体育##']) expect(() => checkLabel(label, task.state)).toThrow('has no label');
 });
 
 describe('in a terminal', () => {

@@ -13,6 +13,8 @@ const INTERACTION = { error: 0.25, share: 0.05 };
 const MOST_STRETCHES = 16;
 /** Smaller random samples of a text would add little to what its words say alone. */
 const SMALLEST_SAMPLE = 8;
+/** A pair is split in two at random this often. The smaller part has from `least` to half of the words. */
+const SPLITS = { count: 16, least: 0.15 };
 /** The coalitions in which the surrogate is played: to find the strongest words, and for the final values. */
 const PLAYS = { ranking: 32, final: 512 };
 /** A long text or a model of many classes gets fewer final plays, so that words × classes × plays stays near this. */
@@ -23,7 +25,10 @@ const FEWEST_COSTED_CLASSES = 10;
 /** One text. Its logits are a sum of terms: one, or two for a blend. */
 export interface Question {
   task: Task;
-  label: number;
+  /** Those of the explained label: one, or all under a parent in a hierarchy. */
+  classes: number[];
+  /** Only of a pair: the words that both its texts have. */
+  shared?: ReadonlySet<number>;
   /** Of each word, in characters. */
   lengths: number[];
   /** For each term: the words that it reads, and its logits on the whole text. */
@@ -57,7 +62,17 @@ function samplesOf(words: Coalition): Coalition[] {
   return samples;
 }
 
-export function* estimateShapley({ task, label, lengths, terms }: Question): Estimation {
+/** Both parts of several splits of a pair's words: into the shared ones and the rest, and at random. */
+function splitsOf(words: Coalition, shared: ReadonlySet<number>): Coalition[] {
+  const random = randomStream(0, 'Shapley splits');
+  const shares = everyone(SPLITS.count).map((at) => SPLITS.least + ((0.5 - SPLITS.least) * at) / SPLITS.count);
+  const parts = shares.map((share) => new Set(words.filter(() => random() < share)));
+  return [shared, ...parts].flatMap((part) =>
+    [true, false].map((isIn) => words.filter((word) => part.has(word) === isIn)),
+  );
+}
+
+export function* estimateShapley({ task, classes, shared, lengths, terms }: Question): Estimation {
   const size = lengths.length;
   const all = everyone(size);
   const answers = yield [[], ...all.map((index) => [index])];
@@ -66,39 +81,47 @@ export function* estimateShapley({ task, label, lengths, terms }: Question): Est
     return new Surrogate(size, players, answers[term][0], whole);
   });
   const logits = new Float64Array(task.labels.length);
+  // Classes that may apply together cannot be summed, so there a parent is as likely as its likeliest.
+  const gather = task.activation === 'softmax' ? (a: number, b: number): number => a + b : Math.max;
   const game: Game = (coalition) => {
     const adders = surrogates.map((surrogate) => surrogate.around(coalition));
     return (word, change) => {
       logits.fill(0);
       for (const add of adders) add(logits, word, change);
-      return task.probabilities(logits)[label];
+      const probabilities = task.probabilities(logits);
+      return classes.reduce((total, at) => gather(total, probabilities[at]), 0);
     };
   };
   const worth = (coalition: Coalition): number => game(coalition)(0, 0);
 
   const expected = worth(all);
-  for (const [term, { whole }] of terms.entries()) surrogates[term].observe(all, whole);
+  for (const [term, { whole }] of terms.entries()) surrogates[term].observe([all], [whole]);
   const [baseline, probability] = [worth([]), worth(all)];
 
   function furtherCoalitions(): Coalition[] {
     if (size <= MOST_ENUMERATED_WORDS) return allCoalitions(size).filter(({ length }) => length > 1 && length < size);
     const values = shapleyValues(size, game, PLAYS.ranking);
+    // A word of a pair, alone, faces an empty text, which tells little of what it does beside the other.
     const actTogether =
-      Math.abs(probability - expected) > INTERACTION.error &&
-      all.every((word) => (worth([word]) - baseline) / (probability - baseline) < INTERACTION.share);
+      shared !== undefined ||
+      (Math.abs(probability - expected) > INTERACTION.error &&
+        all.every((word) => (worth([word]) - baseline) / (probability - baseline) < INTERACTION.share));
     return terms.flatMap(({ read }, term) => {
       // Every term is asked about every coalition, so one that reads the same words as another needs none of its own.
       if (terms.slice(0, term).some((other) => `${other.read}` === `${read}`)) return [];
       // The strongest words hide what the others say, so the model is asked about the text without them.
       const weaker = ascending(read.toSorted((a, b) => values[b] - values[a]).slice(Math.ceil(read.length / 4)));
-      return [weaker, ...samplesOf(read), ...(actTogether ? withoutStretches(read) : [])];
+      return [
+        weaker,
+        ...samplesOf(read),
+        ...(actTogether ? withoutStretches(read) : []),
+        ...(shared ? splitsOf(read, shared) : []),
+      ];
     });
   }
 
   const further = furtherCoalitions();
-  for (const [term, own] of (yield further).entries()) {
-    for (const [at, coalition] of further.entries()) surrogates[term].observe(coalition, own[at]);
-  }
+  for (const [term, own] of (yield further).entries()) surrogates[term].observe(further, own);
   const affordable = Math.floor(FINAL_WORK / (size * Math.max(logits.length, FEWEST_COSTED_CLASSES)));
   const plays = Math.min(Math.max(affordable, PLAYS.ranking), PLAYS.final);
   return { baseline, contributions: shapleyValues(size, game, plays) };

@@ -93,14 +93,18 @@ export class Surrogate {
     this.growth = Math.min(Math.max(growth || 0, -0.5), 0.5);
   }
 
-  /** From now on, it gives these logits for the coalition. */
-  observe(given: Coalition, logits: Float64Array): void {
-    const coalition = given.filter((index) => this.masses[index] > 0);
-    if (coalition.length < 2 || this.observations.some((one) => `${one.coalition}` === `${coalition}`)) return;
-    const isMember = new Uint8Array(this.size);
-    for (const index of coalition) isMember[index] = 1;
-    const { count, mass } = this.totalsOf(coalition);
-    this.observations.push({ coalition, logits, isMember, count, mass });
+  /** From now on, it gives these logits for the coalitions. */
+  observe(coalitions: Coalition[], answers: Float64Array[]): void {
+    const known = new Set(this.observations.map(({ coalition }) => `${coalition}`));
+    for (const [at, given] of coalitions.entries()) {
+      const coalition = given.filter((index) => this.masses[index] > 0);
+      if (coalition.length < 2 || known.has(`${coalition}`)) continue;
+      known.add(`${coalition}`);
+      const isMember = new Uint8Array(this.size);
+      for (const index of coalition) isMember[index] = 1;
+      const { count, mass } = this.totalsOf(coalition);
+      this.observations.push({ coalition, logits: answers[at], isMember, count, mass });
+    }
     this.coefficients = []; // `logits` now gives the prior mean.
     const rows = this.observations.map((one, row) => {
       const { overlaps } = this.totalsOf(one.coalition);

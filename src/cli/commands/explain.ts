@@ -1,6 +1,7 @@
 import { UserError } from '../../support/errors.js';
 import { checkpointOption, defineCommand, jsonOption, pluginOption, setOption, textOption } from '../command.js';
 import { colourDepth, formatExplanation } from '../explanations.js';
+import { pairsOfWords } from '../lines.js';
 import { print, toJson } from '../output.js';
 import { withReporter } from '../reporter.js';
 
@@ -15,11 +16,16 @@ export const explainCommand = defineCommand({
     plugin: pluginOption,
     json: jsonOption,
   },
-  examples: ['--checkpoint checkpoints/quickstart "女排夺得世界杯冠军"'],
+  examples: [
+    '--checkpoint checkpoints/quickstart "女排夺得世界杯冠军"',
+    '--checkpoint checkpoints/pairs "怎么退款" "如何申请退款"',
+  ],
   async run({ checkpoint, words: texts, label, set, json }): Promise<undefined> {
     if (texts.length === 0) throw new UserError('TEXT is missing; see "acbilstm explain --help"');
-    const { explain } = await import('../../api/explain.js');
-    const explanations = await withReporter((reporter) => explain({ checkpoint, texts, label, set, reporter }));
+    const { explainWith } = await import('../../api/explain.js');
+    const explanations = await withReporter((reporter) =>
+      explainWith({ checkpoint, label, set, reporter }, ({ isPairs }) => (isPairs ? pairsOfWords(texts) : texts)),
+    );
     if (json) await print(explanations.map(toJson).join('\n'));
     else await print(explanations.map((one) => formatExplanation(one, colourDepth())).join('\n\n'));
   },
