@@ -2,8 +2,12 @@ import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { distill } from '../../src/api/distill.js';
+import { sizedFor } from '../../src/classifiers/student/settings.js';
 import { formatDistilled } from '../../src/cli/commands/distill.js';
 import { evaluate, InterruptedError, listCache, pruneCache, train } from '../../src/index.js';
+import { range } from '../../src/support/arrays.js';
+import { randomStream } from '../../src/support/random.js';
+import { readJsonIn } from '../export/support.js';
 import { fixture, recordingReporter, scratchFolder } from '../support/helpers.js';
 import {
   flipByte,
@@ -69,6 +73,35 @@ test('a student trains on labels alone, the same for a seed, and reads odd texts
   expect(await predictWith(checkpoint, [odd[1]])).toEqual([predictions[1]]);
   const diverging = learn({ out: join(folder, 'diverged'), set: { 'model.learningRate': 1e30 } });
   expect(await refusal(diverging)).toContain('Lower model.learningRate');
+});
+
+test.each([
+  [{}, 10, 60_000, false, 32, 0.3],
+  [{}, 10, 80_000, true, 32, 0.4],
+  [{}, 16, 1296, false, 32, 1],
+  [{}, 17, 1296, true, 64, 1],
+  [{}, 1000, 1000, false, 128, 2],
+  [{ units: 4, learningRate: 0.1 }, 1000, 1000, false, 4, 0.1],
+])('given %j, %d classes and %d texts choose the rest', (model, classes, texts, hasTeacher, units, learningRate) => {
+  expect(sizedFor(model, { classes, texts, hasTeacher })).toEqual({ units, learningRate });
+});
+
+test('many classes of few rows get a student that learns them, and the run keeps what was chosen', async () => {
+  const random = randomStream(0, 'many classes');
+  // Each class has 8 characters of its own, and a text has 3 of those among 12 that any class may have.
+  const drawn = (count, first, choices) =>
+    range(count).map(() => String.fromCodePoint(0x4e00 + first + Math.floor(random() * choices)));
+  const rows = range(600).map((at) => [
+    [...drawn(3, 8 * (at % 50), 8), ...drawn(12, 400, 200)].join(''),
+    `类${at % 50}`,
+  ]);
+  const { first, checkpoint, out, folder, learn, distill } = await project(rows, 'student');
+  const narrow = await learn({ out: join(folder, 'narrow'), set: { 'model.units': 32, 'model.learningRate': 0.3 } });
+  expect(first.dev.accuracy).toBeGreaterThan(narrow.dev.accuracy + 0.1);
+  await distill({ set: { 'model.epochs': 1 } });
+  for (const run of [checkpoint, out]) {
+    expect(readJsonIn(run, 'best/student.json').trainedWith).toMatchObject({ units: 128, learningRate: 2 });
+  }
 });
 
 test('a student learns new words from unlabelled texts, and never reads a held-out one', async () => {

@@ -24,14 +24,15 @@ export interface ReadingSettings extends Omit<NgramSettings, 'model'> {
 
 interface StudentState extends TaskState {
   temperature: number;
+  /** The settings, with what was chosen for those left out. Prediction does not need them. */
+  trainedWith?: StudentSettings;
   ngrams: string[];
 }
 
-interface StudentParts {
+interface StudentParts extends Pick<StudentState, 'temperature' | 'trainedWith'> {
   settings: ReadingSettings;
   vectoriser: Vectoriser;
   network: StudentNetwork;
-  temperature: number;
 }
 
 function ngramSettingsOf(settings: ReadingSettings): NgramSettings {
@@ -53,12 +54,12 @@ export class StudentClassifier implements Classifier {
     files: Record<string, Uint8Array>,
     reporter: Reporter,
   ): Promise<StudentClassifier> {
-    const { temperature, ngrams, ...state } = readJson<StudentState>(files, STUDENT);
+    const { temperature, trainedWith, ngrams, ...state } = readJson<StudentState>(files, STUDENT);
     const { idf, ...weights } = decodeSafetensors(files[WEIGHTS], WEIGHTS);
     const vectoriser = Vectoriser.restore(await analyserOf(settings), ngrams, idf.data);
     const task = taskOf(state);
     const network = new StudentNetwork(weights as StudentWeights, OUTPUTS[task.activation]);
-    const parts = { settings, vectoriser, network, temperature };
+    const parts = { settings, vectoriser, network, temperature, trainedWith };
     return new StudentClassifier(task, parts, longTextWarner(settings.text.maxCharacters, reporter));
   }
 
@@ -73,8 +74,8 @@ export class StudentClassifier implements Classifier {
 
   /** What `load` reads. */
   files(): CheckpointFiles {
-    const { vectoriser, network, temperature } = this.parts;
-    const state: StudentState = { ...this.task.state, temperature, ngrams: vectoriser.ngrams };
+    const { vectoriser, network, temperature, trainedWith } = this.parts;
+    const state: StudentState = { ...this.task.state, temperature, trainedWith, ngrams: vectoriser.ngrams };
     const idf = { shape: [vectoriser.idf.length], data: vectoriser.idf };
     return { [STUDENT]: JSON.stringify(state), [WEIGHTS]: encodeSafetensors({ ...network.weights, idf }) };
   }

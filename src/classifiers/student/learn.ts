@@ -14,10 +14,13 @@ import { analyserOf, type ReadingSettings, StudentClassifier } from './classifie
 import { type Lessons, lessonsOfLabels } from './lessons.js';
 import { firstWeights, StudentNetwork } from './network.js';
 import { OUTPUTS } from './outputs.js';
+import { type StudentSettings, sizedFor } from './settings.js';
 
 export interface LearnSettings extends ReadingSettings {
   seed: number;
 }
+
+type SizedSettings = LearnSettings & { model: Required<StudentSettings> };
 
 /** 4 GB, over the two times that they are counted. */
 const MAX_VALUES = 250_000_000;
@@ -73,7 +76,7 @@ async function runEpoch(
   network: StudentNetwork,
   { starts, columns, values }: SparseRows,
   targets: Float32Array[],
-  { seed, model, epoch }: LearnSettings & { epoch: number },
+  { seed, model, epoch }: SizedSettings & { epoch: number },
   { bar, signal }: { bar: Task; signal?: AbortSignal },
 ): Promise<number> {
   const random = randomStream(seed, 'student epoch', epoch);
@@ -103,7 +106,7 @@ async function runEpoch(
 
 /** Trains a student on the lessons, and fits its temperature and any thresholds to the dev rows. It touches no files. */
 async function learnStudent(
-  settings: LearnSettings,
+  settings: SizedSettings,
   { texts, targets }: Lessons,
   { task, dataset: { dev }, onEpoch }: Job,
   context: FitContext,
@@ -145,9 +148,16 @@ async function learnStudent(
   }
   const bias = weights['output.bias'].data;
   for (const label of bias.keys()) bias[label] += shift;
-  reporter.info(`Fitted on ${rows.width} n-grams in ${history.length} epochs; temperature ${temperature.toFixed(3)}.`);
+  reporter.info(
+    `Fitted ${model.units} units on ${rows.width} n-grams in ${history.length} epochs, from a rate of ${model.learningRate}; ` +
+      `temperature ${temperature.toFixed(3)}.`,
+  );
   return {
-    classifier: new StudentClassifier(tuned, { settings, vectoriser, network, temperature }, warnOfLong),
+    classifier: new StudentClassifier(
+      tuned,
+      { settings, vectoriser, network, temperature, trainedWith: model },
+      warnOfLong,
+    ),
     history,
   };
 }
@@ -155,7 +165,11 @@ async function learnStudent(
 /** With no `lessons` from a teacher, the student learns from the labels. */
 export function studentLearner(settings: LearnSettings, context: FitContext, lessons?: Lessons): Learner {
   return oneStepLearner({
-    learn: (job) => learnStudent(settings, lessons ?? lessonsOfLabels(job.task, job.dataset.train), job, context),
+    learn(job) {
+      const own = lessons ?? lessonsOfLabels(job.task, job.dataset.train);
+      const size = { classes: job.task.labels.length, texts: own.texts.length, hasTeacher: lessons !== undefined };
+      return learnStudent({ ...settings, model: sizedFor(settings.model, size) }, own, job, context);
+    },
     load: (files) => StudentClassifier.load(settings, files, context.reporter),
   });
 }
