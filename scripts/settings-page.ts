@@ -1,4 +1,4 @@
-// Renders the tables of docs/settings.md. test/config/settings-page.test.ts compares them with the page,
+// Renders the tables of docs/reference/settings.md. test/config/settings-page.test.ts compares them with the page,
 // and rewrites the page under `npm run docs:settings`.
 import { configOutline, describeValues, formsOf, isSection, type Outline, typesOf } from '../src/config/outline.js';
 
