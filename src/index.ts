@@ -51,12 +51,12 @@ export type { ExperimentResult, VariantResult } from './reports/content.js';
 export type { VectorExperimentResult } from './reports/vectors.js';
 export { InterruptedError, UserError } from './support/errors.js';
 export type { Reporter, Task } from './support/reporter.js';
-export type { ClassScores, Scores } from './tasks/evaluation/metrics.js';
+export type { ClassScores, RoutedScores, Scores } from './tasks/evaluation/metrics.js';
 export type { EpochRecord } from './training/history.js';
 export type { LoadOptions, Prediction, PredictOptions };
 
 const LOAD: OptionNames<LoadOptions> = { set: true, plugins: true, reporter: true };
-const PREDICT: OptionNames<PredictOptions> = { threshold: true };
+const PREDICT: OptionNames<PredictOptions> = { threshold: true, maxError: true };
 const MODEL = { checkpoint: true, ...LOAD } as const;
 const CONFIG = { config: true, ...LOAD } as const;
 const WRITING = { out: true, signal: true } as const;
@@ -81,7 +81,7 @@ export const report = checked(reporting.report, {
   reporter: true,
 });
 
-export const evaluate = checked(evaluating.evaluate, { ...MODEL, split: true, data: true });
+export const evaluate = checked(evaluating.evaluate, { ...MODEL, split: true, data: true, maxError: true });
 export const explain = checked(explaining.explain, { ...MODEL, texts: true, label: true });
 export const writeFeatures = checked(features.writeFeatures, { ...MODEL, ...WRITING, data: true, force: true });
 export const exportModel = checked(exporting.exportModel, { ...MODEL, ...WRITING, format: true });
@@ -92,6 +92,7 @@ export const serve = checked(serving.serve, {
   port: true,
   token: true,
   maxQueue: true,
+  maxError: true,
   signal: true,
 });
 

@@ -23,6 +23,7 @@ import type { FitContext } from '../features/features.js';
 import { type RunData, reloadData, storedTextsOf, trainingTextsOf } from '../runs/data.js';
 import { NO_TRAINING_ROWS } from '../runs/open-trained.js';
 import { fingerprintsOf, recordOf } from '../runs/record.js';
+import { storeRouter } from '../runs/routing.js';
 import { openSavedModel, type SavedModel } from '../runs/saved-model.js';
 import { checkLabelsNamed } from '../runs/unnamed-labels.js';
 import { BEST, listSteps } from '../storage/checkpoint.js';
@@ -221,6 +222,7 @@ export async function distill(options: DistillOptions): Promise<DistillResult> {
       },
       begin: () => run.writeFile(CONFIG, CONFIG_NOTE + formatConfig(config)),
     });
+    await storeRouter(run, { classifier, config, dataset, trained });
     const student = await scoreSplits(classifier, dataset, trained);
     return { checkpoint: run.folder, seconds: (performance.now() - started) / 1000, texts, teacher: scores, student };
   } finally {

@@ -1,3 +1,5 @@
+import { checkMaxError } from '../classifiers/routing/promises.js';
+import { scoreRouted } from '../classifiers/routing/score.js';
 import { rowsToScore, type Safeguard, scoreRows, whyUnscored } from '../classifiers/scoring.js';
 import type { Config } from '../config/schema.js';
 import { describeColumn, settingFor } from '../data/columns.js';
@@ -11,8 +13,9 @@ import { trainingSourceOf } from '../data/settings.js';
 import { spellLike } from '../data/spellings.js';
 import { labelsOf, PARTS } from '../data/split.js';
 import { type Row, readRows } from '../data/table.js';
-import { EarlierDataError, findOwnRows, reloadData, storedTextsOf, trainingTextsOf } from '../runs/data.js';
+import { EarlierDataError, findRowsBeside, reloadData, storedTextsOf, trainingTextsOf } from '../runs/data.js';
 import { NO_TRAINING_ROWS } from '../runs/open-trained.js';
+import { routingFinder } from '../runs/routing.js';
 import { type LoadOptions, openSavedModel, type SavedModel } from '../runs/saved-model.js';
 import { checkLabelsNamed } from '../runs/unnamed-labels.js';
 import { EXPORT, OUT_OF_FOLD } from '../storage/checkpoint-files.js';
@@ -30,6 +33,8 @@ export interface EvaluateOptions extends LoadOptions {
   split?: Split;
   /** Another labelled file, or the rows themselves. They are scored, but for those that the model was trained on. */
   data?: string | Rows;
+  /** Between 0 and 1. The scores gain `routed`: what predicting with this `maxError` does to the rows. */
+  maxError?: number;
 }
 
 /** What to add to the message when a run's rows cannot be had. */
@@ -96,13 +101,7 @@ export async function readSplit<Wanted extends Split = 'test'>(
 async function findTrainedTexts({ record, config, files }: SavedModel, reporter: Reporter): Promise<KnownTexts> {
   const stored = storedTextsOf(files);
   if (stored) return stored;
-  // The overrides of the columns are meant for the file to score.
-  const { text, pair, label, sheet, separator, encoding } = record.config.data;
-  const found = await findOwnRows(
-    record,
-    { ...config.data, text, pair, label, sheet, separator, encoding },
-    silentReporter,
-  );
+  const found = await findRowsBeside(record, config.data);
   if (typeof found !== 'string') return trainingTextsOf(found);
   reporter.warn(
     `Rows that the model was trained on cannot be left out, and would raise the score. It has no hashes of them, ` +
@@ -144,7 +143,8 @@ function wrongLabelColumn(table: ColumnsTaken, classes: Set<string>): UserError 
 
 /** Scores a trained model. */
 export async function evaluate(options: EvaluateOptions): Promise<Scores> {
-  const { split, reporter = silentReporter } = options;
+  const { split, maxError, reporter = silentReporter } = options;
+  checkMaxError(maxError);
   const isFile = options.data === undefined || typeof options.data === 'string';
   const data = isFile ? (options.data as string | undefined) : 'data.jsonl';
   const contents = isFile ? undefined : new Map([['data.jsonl', jsonLinesOf(options.data, 'data')]]);
@@ -183,9 +183,18 @@ export async function evaluate(options: EvaluateOptions): Promise<Scores> {
           `trained on, such as ${JSON.stringify(label)}; ${suggest(label, task.labels)}`,
       );
     }
-    const scoring = await scoreRows(classifier, rows, trained);
-    if (scoring) return split === 'train' ? { ...scoring.scores, onTrainingRows: true } : scoring.scores;
-    throw new UserError(`${whyUnscored(data ? `rows of ${data}` : 'rows')} Score other texts, with --data FILE.`);
+    const routing = maxError && (await routingFinder(saved, classifier, reporter)(maxError));
+    const scoring = await scoreRows(classifier, rows, trained, { withVectors: !!routing });
+    if (!scoring) {
+      throw new UserError(`${whyUnscored(data ? `rows of ${data}` : 'rows')} Score other texts, with --data FILE.`);
+    }
+    const scores: Scores = split === 'train' ? { ...scoring.scores, onTrainingRows: true } : scoring.scores;
+    if (!routing) return scores;
+    const { router } = routing;
+    const areHeldOut =
+      trained === 'folds' ? router.state.source === 'folds' : fingerprint(read) === saved.record.fingerprints.dev;
+    const { seed } = saved.config;
+    return { ...scores, routed: await scoreRouted(classifier, router, scoring, { maxError, areHeldOut, seed }) };
   } finally {
     await classifier.dispose();
   }

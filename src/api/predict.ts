@@ -1,13 +1,17 @@
 import {
-  abstainUnder,
+  abstain,
   checkThreshold,
   type Prediction,
   type PredictOptions,
   predictTexts,
 } from '../classifiers/prediction.js';
+import { Drift } from '../classifiers/routing/drift.js';
+import { checkMaxError } from '../classifiers/routing/promises.js';
+import { Router } from '../classifiers/routing/router.js';
 import { type Input, type InputLayout, type InputRow, openInput } from '../data/input.js';
+import { routingFinder } from '../runs/routing.js';
 import { type LoadOptions, openSavedModel } from '../runs/saved-model.js';
-import { silentReporter } from '../support/reporter.js';
+import { silentReporter, type Task } from '../support/reporter.js';
 
 export interface PredictFileOptions extends LoadOptions, PredictOptions {
   checkpoint: string;
@@ -48,28 +52,41 @@ export async function* evenBatches(input: Input): AsyncGenerator<InputRow[]> {
   if (batch.length > 0) yield batch;
 }
 
-/** Checks the checkpoint and every row of the file. The predicting happens as `batches` is read. */
+/**
+ * Checks the checkpoint and every row of the file. The predicting happens as `batches` is read. After the last, the reporter is
+ * told how far the file has drifted, if there is one and the model stores what that takes.
+ */
 export async function predictTable(options: PredictFileOptions): Promise<PredictedTable> {
-  const { reporter = silentReporter, threshold } = options;
+  const { reporter = silentReporter, threshold, maxError } = options;
   checkThreshold(threshold);
+  checkMaxError(maxError);
   const saved = await openSavedModel(options.checkpoint, options);
   const input = await saved.readOther((columns) => openInput(options.data, columns, reporter));
   async function* batches(): AsyncGenerator<PredictedRow[]> {
     const classifier = await saved.load();
-    const task = reporter.task('Predicting', input.rowCount, 'texts');
+    let [task, drift]: [Task?, Drift?] = [];
     try {
+      const { router, minConfidence } = maxError ? await routingFinder(saved, classifier, reporter)(maxError) : {};
+      const watcher = reporter === silentReporter ? undefined : (router ?? Router.load(saved.files));
+      drift = watcher && new Drift(classifier.task, watcher);
+      task = reporter.task('Predicting', input.rowCount, 'texts');
       for await (const rows of evenBatches(input)) {
         const predictions = await predictTexts(
           classifier,
           rows.map(({ text }) => text),
+          { router, drift },
         );
-        yield rows.map(({ values }, at) => ({ values, prediction: abstainUnder(threshold, predictions[at]) }));
+        yield rows.map(({ values }, at) => ({
+          values,
+          prediction: abstain(predictions[at], { threshold, minConfidence }),
+        }));
         task.advance(rows.length);
       }
     } finally {
-      task.finish();
+      task?.finish();
       await classifier.dispose();
     }
+    for (const line of drift?.describe() ?? []) reporter.info(line);
   }
   return { ...input, batches: batches() };
 }

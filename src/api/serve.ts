@@ -1,3 +1,4 @@
+import { checkMaxError } from '../classifiers/routing/promises.js';
 import type { LoadOptions } from '../runs/saved-model.js';
 import { checkAddress } from '../serving/address.js';
 import { startChild } from '../serving/child.js';
@@ -18,6 +19,8 @@ export interface ServeOptions extends LoadOptions {
   token?: string;
   /** Texts that may wait for an answer. Left out: 2000. */
   maxQueue?: number;
+  /** Between 0 and 1: the error of every request that names none. A model that cannot promise it is not loaded. */
+  maxError?: number;
   /** Stops the loading, or closes the server. */
   signal?: AbortSignal;
 }
@@ -57,13 +60,14 @@ function check({ host, port, token, maxQueue }: ServeOptions & { port: number; m
 
 /** Resolves once the model is warm and the port is open. */
 export async function serve(options: ServeOptions): Promise<Server> {
-  const { checkpoint, set, signal, reporter = silentReporter } = options;
+  const { checkpoint, set, maxError, signal, reporter = silentReporter } = options;
   const { host = '127.0.0.1', port = 8000, token = process.env.ACBILSTM_TOKEN, maxQueue = 2000 } = options;
   check({ checkpoint, host, port, token, maxQueue });
+  checkMaxError(maxError);
   const address = await checkAddress({ host, port });
 
   reporter.info('Loading the model.');
-  const source = { checkpoint, set, plugins: pluginFiles('serve') };
+  const source = { checkpoint, set, maxError, plugins: pluginFiles('serve') };
   const cwd = process.cwd(); // Relative paths keep their meaning if the program changes its folder before a reload.
   const startProcess = () => startChild<ModelCalls>('serving/model-process-main.js', reporter, { cwd });
   const models = new Supervisor(source, startProcess, reporter);

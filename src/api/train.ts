@@ -64,21 +64,20 @@ export interface TrainResult {
 }
 
 async function assess(
-  { classifier, trained }: Fitted,
+  { classifier, trained, dev: onDev }: Fitted,
   dataset: Dataset,
   reporter: Reporter,
 ): Promise<Pick<TrainResult, 'dev' | 'test' | 'sample'>> {
-  async function scoresOn(part: 'dev' | 'test'): Promise<Scores | null> {
-    const scoring = await scoreRows(classifier, ...rowsToScore(part, dataset, trained, !!classifier.outOfFold));
-    if (!scoring && dataset[part].length > 0) reporter.warn(whyUnscored(`${part} rows`));
-    return scoring?.scores ?? null;
+  const onTest = await scoreRows(classifier, ...rowsToScore('test', dataset, trained, !!classifier.outOfFold));
+  const scores = { dev: onDev ?? null, test: onTest?.scores ?? null };
+  for (const part of ['dev', 'test'] as const) {
+    if (!scores[part] && dataset[part].length > 0) reporter.warn(whyUnscored(`${part} rows`));
   }
-  const [dev, test] = [await scoresOn('dev'), await scoresOn('test')];
   const { text } = dataset.test[0] ??
     dataset.dev[0] ??
     dataset.train[0] ?? { text: dataset.unlabelled?.[0] ?? dataset.labels[0] };
   const [probabilities] = await classifier.probabilities([text], { cache: true });
-  return { dev, test, sample: toPrediction(text, classifier.task, probabilities) };
+  return { ...scores, sample: toPrediction(text, classifier.task, probabilities) };
 }
 
 /** The scores of the model that the run started from. A resumed run can do without that model. */

@@ -8,7 +8,7 @@ import { ACTIVATIONS } from '../tasks/activations.js';
 import { blend, fitBlend } from '../tasks/calibration.js';
 import { ClassicalClassifier, pipelineOf } from './classical/classifier.js';
 import { learnPipeline } from './classical/learn.js';
-import type { Classifier } from './classifier.js';
+import type { Classifier, Outputs } from './classifier.js';
 import type { ClassifierSettings, Files, Learner } from './learner.js';
 import type { NetworkClassifier } from './network/classifier.js';
 import type { NetworkJob } from './network/learner.js';
@@ -32,19 +32,20 @@ function blendOf(network: NetworkClassifier, svm: ClassicalClassifier | undefine
   const members = svm ? [network, svm] : [network];
   // Only the best weights have fitted powers. Those of a `step-N` folder blend evenly.
   const powers = fitted[POWERS]?.data ?? [0.5, 0.5];
-  const ask: (...given: Parameters<Classifier['probabilities']>) => Promise<Float32Array[][]> = (...given) =>
-    Promise.all(members.map((member) => member.probabilities(...given)));
-  const withParts: Classifier['withParts'] = async (...given) => {
-    const rows = await ask(...given);
+  async function blended(own: Outputs, ...given: Parameters<Classifier['probabilities']>): Promise<Outputs> {
+    const rows = [own.probabilities, ...(svm ? [await svm.probabilities(...given)] : [])];
     const [ofNetwork, ofSvm] = members.map((member, at) => ({ task: member.task, probabilities: rows[at] }));
-    return { probabilities: blend(task, rows, powers), parts: { network: ofNetwork, svm: ofSvm } };
-  };
+    // A network alone is only calibrated, which changes none of its answers.
+    return { ...own, probabilities: blend(task, rows, powers), parts: svm && { network: ofNetwork, svm: ofSvm } };
+  }
+  const withParts = async (...given: Parameters<Classifier['probabilities']>): Promise<Outputs> =>
+    blended({ probabilities: await network.probabilities(...given) }, ...given);
   return {
     task,
     weightCount: network.weightCount + (svm?.weightCount ?? 0),
-    probabilities: async (...given) => blend(task, await ask(...given), powers),
-    // A network alone is only calibrated, which changes none of its answers.
+    probabilities: async (...given) => (await withParts(...given)).probabilities,
     withParts: svm && withParts,
+    withVectors: async (...given) => blended(await network.withVectors(...given), ...given),
     terms: members.map((classifier, at) => ({ classifier, weight: powers[at] })),
     hidden,
     read,

@@ -8,6 +8,15 @@ export interface Answers {
   probabilities: Float32Array[];
 }
 
+/** What one pass of a classifier gives, with a row for each text. */
+export interface Outputs {
+  probabilities: Float32Array[];
+  /** Of a blend: what each of its parts answers alone. */
+  parts?: Record<'network' | 'svm', Answers>;
+  /** What its encoder made of each text. */
+  vectors?: Float32Array[];
+}
+
 /** What a model makes of one text. */
 export interface TextReading {
   /** The words of the run's segmenter that the model keeps, in order. One that `isCut` lies beyond its last token. */
@@ -35,10 +44,9 @@ export interface Classifier {
    */
   probabilities(texts: string[], options: { cache: boolean }): Promise<Float32Array[]>;
   /** Only a blend has this: its probabilities, with what each of its parts answers alone. */
-  withParts?(
-    texts: string[],
-    options: { cache: boolean },
-  ): Promise<{ probabilities: Float32Array[]; parts: Record<'network' | 'svm', Answers> }>;
+  withParts?(texts: string[], options: { cache: boolean }): Promise<Outputs>;
+  /** Only if it has an encoder: its probabilities and any parts, with the vectors of the same pass. */
+  withVectors?(texts: string[], options: { cache: boolean }): Promise<Outputs>;
   /** Only a blend or a calibrated network has these. Its logits are the sum of theirs, each times its weight. */
   readonly terms?: { classifier: Classifier; weight: number }[];
   /** Only if it was cross-validated: each training row's probabilities, from a model that was fitted without it. */

@@ -89,7 +89,7 @@ export async function writePredictions(
     try {
       for await (const rows of table.batches) {
         counts.rows += rows.length;
-        counts.abstained += rows.filter(({ prediction }) => prediction.label === null && !isBlank(prediction)).length;
+        counts.abstained += rows.filter(({ prediction }) => prediction.reason && !isBlank(prediction)).length;
         yield rows;
       }
     } catch (error) {

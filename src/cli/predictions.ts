@@ -9,6 +9,9 @@ import { printable } from '../support/printable.js';
 import { percent } from '../support/units.js';
 import { toJson } from './output.js';
 
+/** Only with `--max-error` is there more than one reason to abstain, and so a place for it outside JSON. */
+const isRouted = ({ unfamiliarity }: Prediction): boolean => unfamiliarity !== undefined;
+
 /**
  * Labels with their probabilities, then the text or both of a pair, separated by tabs. A label that is not trusted is in `(…?)`. With no
  * `topK`, the labels of a multi-label model share a field, so that the text is always the third.
@@ -24,7 +27,8 @@ export function formatPrediction(prediction: Prediction, topK?: number): string 
           (labels?.includes(label) ?? first !== null) ? label : `(${label}?)`,
           shown(label),
         ]);
-  return [...guesses, text, ...(pair === undefined ? [] : [pair])].map(printable).join('\t');
+  const why = isRouted(prediction) ? prediction.reason : undefined;
+  return [...guesses, text, ...[pair, why].filter((field) => field !== undefined)].map(printable).join('\t');
 }
 
 export const isBlank = ({ text, pair = '' }: Prediction): boolean => (text + pair).trim() === '';
@@ -86,21 +90,23 @@ function predictionCells(prediction: Prediction, topK: number | undefined): Outp
       ? [joinLabels(labels), probabilityCell(Math.min(...labels.map((one) => probabilityOf(prediction, one))))]
       : ['', probabilityCell(guesses[0][1])];
   if (topK !== undefined) for (const [label, probability] of guesses) cells.push(label, probabilityCell(probability));
+  if (isRouted(prediction)) cells.push(prediction.reason, probabilityCell(prediction.unfamiliarity as number));
   return cells;
 }
 
 /** A header, then each row with its prediction at the right. A row with no text gets none. */
 export async function* tableRows(table: PredictedTable, topK?: number): OutputRows {
-  const headerFor = (guesses: number): string[] => {
+  const headerFor = (guesses: number, hasReasons = false): string[] => {
     const ranks = Array.from({ length: guesses }, (_, at) => [`label_${at + 1}`, `probability_${at + 1}`]);
-    const added = ['prediction', 'probability', ...ranks.flat()];
+    const added = ['prediction', 'probability', ...ranks.flat(), ...(hasReasons ? ['reason', 'unfamiliarity'] : [])];
     return [...keptNames(table, added), ...added];
   };
   let header: string[] | undefined;
   for await (const rows of table.batches) {
     const batch: OutputRow[] = [];
     if (!header) {
-      header = headerFor(Math.min(topK ?? 0, Object.keys(rows[0].prediction.probabilities).length));
+      const [{ prediction }] = rows;
+      header = headerFor(Math.min(topK ?? 0, Object.keys(prediction.probabilities).length), isRouted(prediction));
       batch.push(header);
     }
     for (const { values, prediction } of rows) {

@@ -2,13 +2,14 @@ import stringWidth from 'string-width';
 import { interval, leftOutNote, PART_NAMES } from '../reports/format.js';
 import { printable } from '../support/printable.js';
 import { formatCount, percent } from '../support/units.js';
-import { type Interval, type Scores, unscoredClasses } from '../tasks/evaluation/metrics.js';
+import { type Interval, type RoutedScores, type Scores, unscoredClasses } from '../tasks/evaluation/metrics.js';
 import { taskOfScores } from '../tasks/registry.js';
 import { formatTable, truncate } from './table.js';
 
 const MAX_LABEL_WIDTH = 40;
 const MAX_CONFUSIONS = 20;
 const MAX_UNSCORED_NAMED = 20;
+const SHOWN_COVERAGES = [0.25, 0.5, 0.7, 0.8, 0.9, 0.95, 1];
 
 /** What a line of scores does not cover. */
 function notesOn(scores: Scores): string[] {
@@ -54,6 +55,31 @@ export function formatHeadlines(sets: [name: string, scores: Scores][]): string 
   return [top, ...body].join('\n');
 }
 
+function formatCoverage({ errorByCoverage = [] }: Scores): string[] {
+  const points = new Set(SHOWN_COVERAGES.map((least) => errorByCoverage.find(({ coverage }) => coverage >= least)));
+  const shown = [...points].filter((point) => point !== undefined);
+  if (shown.length < 2) return [];
+  const table = formatTable([
+    ['answered %', ...shown.map(({ coverage }) => percent(coverage))],
+    ['wrong %', ...shown.map(({ error }) => percent(error))],
+  ]);
+  return [`Error against coverage, the surest rows first\n${table}`];
+}
+
+function formatRouted(routed: RoutedScores): string {
+  const { maxError, threshold, answered, wrong, uncertain, unfamiliar, coverage, error, errorInterval } = routed;
+  const ofAnswers =
+    answered > 0 ? `, of which ${formatCount(wrong)} wrongly: ${percent(error)}% (${interval(errorInterval)})` : '';
+  return [
+    `With --max-error ${maxError}, the model answers from a confidence of ${percent(threshold)}%`,
+    `Answered: ${formatCount(answered)} rows (${percent(coverage)}%)${ofAnswers}`,
+    `Left for a person: ${formatCount(uncertain)} uncertain, ${formatCount(unfamiliar)} unfamiliar`,
+    ...(routed.isCrossValidated
+      ? ['These rows chose that confidence, so each tenth of them was routed by that of the others.']
+      : []),
+  ].join('\n  ');
+}
+
 /** The whole report of `evaluate`, for a screen of `width` columns. */
 export function formatScores(scores: Scores, width: number): string {
   const names = scores.labels.map((label) => truncate(printable(label), MAX_LABEL_WIDTH));
@@ -93,6 +119,8 @@ export function formatScores(scores: Scores, width: number): string {
   return [
     formatHeadlines([[scores.onTrainingRows ? 'train' : scores.allRows ? 'unseen' : 'all', scores]]),
     ...calibration,
+    ...formatCoverage(scores),
+    ...(scores.routed ? [formatRouted(scores.routed)] : []),
     classes,
     ...(thresholds ? [] : [formatConfusion(names, confusion, width)]),
   ].join('\n\n');

@@ -14,7 +14,7 @@ import { listSteps, stepName } from '../storage/checkpoint.js';
 import { NETWORK, RECORD, readJson, TRAINED } from '../storage/checkpoint-files.js';
 import { sha256 } from '../storage/files.js';
 import { UserError } from '../support/errors.js';
-import type { Reporter } from '../support/reporter.js';
+import { type Reporter, silentReporter } from '../support/reporter.js';
 import { checkClassesKept, checkSeveralClasses } from './kept-classes.js';
 import { NO_TRAINING_ROWS, openTrained } from './open-trained.js';
 import { columnsOf, type DataOrigin, pairingOf, type RunRecord } from './record.js';
@@ -108,6 +108,12 @@ export async function findOwnRows(
     if (error instanceof UserError) return error.message;
     throw error;
   }
+}
+
+/** The same, quietly, for a command that reads another file too. Any overrides of the columns are meant for that file. */
+export function findRowsBeside(record: RunRecord, data: Config['data']): Promise<Dataset | string> {
+  const { text, pair, label, sheet, separator, encoding } = record.config.data;
+  return findOwnRows(record, { ...data, text, pair, label, sheet, separator, encoding }, silentReporter);
 }
 
 /** The old run's rows and the new ones. */

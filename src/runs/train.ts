@@ -10,11 +10,13 @@ import { LargeFile } from '../storage/files.js';
 import { RunFolder } from '../storage/run-folder.js';
 import { UserError } from '../support/errors.js';
 import { type Reporter, silentReporter } from '../support/reporter.js';
+import type { Scores } from '../tasks/evaluation/metrics.js';
 import { extendedTask, taskOf } from '../tasks/registry.js';
 import type { EpochListener } from '../training/history.js';
 import { type RunData, storedTextsOf, trainingTextsOf } from './data.js';
 import { openTrained } from './open-trained.js';
 import { checkResumable, recordOf, withNewDefaults } from './record.js';
+import { storeRouter } from './routing.js';
 
 export interface Fitted {
   classifier: Classifier;
@@ -22,6 +24,8 @@ export interface Fitted {
   run: RunFolder;
   /** All that the model has learnt from, also before this run. */
   trained: KnownTexts;
+  /** The scores on the dev rows, or by cross-validation, if there are rows for either. */
+  dev?: Scores;
 }
 
 interface RunOptions {
@@ -87,7 +91,8 @@ export async function trainOn<Result>(
       onEpoch,
     });
     classifier = fitted.classifier;
-    return await use({ ...fitted, run, trained });
+    const devScores = await storeRouter(run, { classifier, config, dataset, trained });
+    return await use({ ...fitted, run, trained, dev: devScores });
   } finally {
     await classifier?.dispose();
     await run.close();

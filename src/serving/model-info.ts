@@ -14,6 +14,8 @@ export interface ModelFacts {
   isPairs?: boolean;
   /** The most that its encoder reads of a text. */
   maxTokens: number;
+  /** Only if the server has one: the error that it promises to a request that names none. */
+  maxError?: number;
 }
 
 export interface ModelInfo extends ModelFacts {

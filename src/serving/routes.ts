@@ -1,9 +1,9 @@
 // The routes that use the model or tell of it, and so need the token.
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { checkLabel, type Explanation } from '../classifiers/explanation.js';
-import type { Prediction } from '../classifiers/prediction.js';
+import type { Abstention, Prediction, PredictOptions } from '../classifiers/prediction.js';
 import { innerTextOf, isPair, type TextOrPair } from '../data/pairs.js';
-import { type DecisionOptions, decide, keepLikeliest } from './decision.js';
+import { abstentionFor, decide, keepLikeliest } from './decision.js';
 import type { Exchanges } from './exchanges.js';
 import { LIMITS } from './limits.js';
 import type { Metrics } from './metrics.js';
@@ -34,8 +34,11 @@ export interface Services {
   record(request: FastifyRequest, status: number): void;
 }
 
-type Texts = { Body: { texts: TextOrPair[]; label?: string; topK?: number } & DecisionOptions };
-type File = { Body: Buffer | undefined; Querystring: Omit<Upload, 'bytes'> & { threshold?: string } };
+type Texts = { Body: { texts: TextOrPair[]; label?: string; topK?: number } & PredictOptions };
+type File = {
+  Body: Buffer | undefined;
+  Querystring: Omit<Upload, 'bytes'> & { threshold?: string; maxError?: string };
+};
 
 const MODEL_HEADER = 'acbilstm-model';
 
@@ -45,19 +48,21 @@ function innerTexts(texts: TextOrPair[], { info }: ServedModel): string[] {
 
 export function addModelRoutes(app: FastifyInstance, services: Services): void {
   const { models, queue, exchanges, metrics } = services;
-  const works = new WeakMap<ServedModel, Work<Prediction>>();
+  const works = new WeakMap<ServedModel, Work<Prediction>[]>();
   const uploads = new Tally();
   const explanations = { count: 0, wanted: new Set<number>() };
 
-  /** Each model has its own, so no batch holds the requests of two. */
-  function predicting(model: ServedModel): Work<Prediction> {
-    const work = works.get(model) ?? {
-      cost: 1,
-      tokensOf: (text: string) => estimateTokens(text, model.info.maxTokens),
-      run: (texts: string[]) => model.call('predict', texts),
-    };
-    works.set(model, work);
-    return work;
+  /** Each model has its own, so no batch holds the requests of two. Routed texts cost a little more, and go apart. */
+  function predicting(model: ServedModel, { minConfidence }: Abstention): Work<Prediction> {
+    const both =
+      works.get(model) ??
+      [false, true].map((isRouted) => ({
+        cost: 1,
+        tokensOf: (text: string) => estimateTokens(text, model.info.maxTokens),
+        run: (texts: string[]) => model.call('predict', texts, isRouted),
+      }));
+    works.set(model, both);
+    return both[Number(minConfidence !== undefined)];
   }
 
   /** Gives the request to the current model, which a reload then keeps until `answer` has ended. */
@@ -75,18 +80,21 @@ export function addModelRoutes(app: FastifyInstance, services: Services): void {
   async function predict(
     model: ServedModel,
     texts: string[],
-    options: DecisionOptions,
+    abstention: Abstention,
     signal: AbortSignal,
   ): Promise<Prediction[]> {
-    const predictions = (await queue.submit(predicting(model), texts, signal)).map((one) => decide(one, options));
+    const predictions = (await queue.submit(predicting(model, abstention), texts, signal)).map((one) =>
+      decide(one, abstention),
+    );
     metrics.predicted(predictions);
     return predictions;
   }
 
   app.post<Texts>('/predict', { schema: predictSchema }, ({ body }, reply) =>
     withModel(reply, body.texts.length, async (model, signal) => {
-      queue.checkRoom(predicting(model), body.texts.length);
-      const predictions = await predict(model, innerTexts(body.texts, model), body, signal);
+      const abstention = abstentionFor(model, body);
+      queue.checkRoom(predicting(model, abstention), body.texts.length);
+      const predictions = await predict(model, innerTexts(body.texts, model), abstention, signal);
       return { predictions: predictions.map((one) => keepLikeliest(one, body.topK)) };
     }),
   );
@@ -118,8 +126,11 @@ export function addModelRoutes(app: FastifyInstance, services: Services): void {
     files.removeAllContentTypeParsers();
     files.addContentTypeParser('*', { parseAs: 'buffer' }, (_, bytes, done) => done(null, bytes));
     files.post<File>('/label', { schema: labelSchema, bodyLimit: LIMITS.fileBytes }, async (request, reply) => {
-      const { threshold, ...upload } = request.query;
-      const options = { threshold: Number(threshold ?? 0) };
+      const { threshold, maxError, ...upload } = request.query;
+      const options = {
+        threshold: Number(threshold ?? 0),
+        maxError: maxError === undefined ? undefined : Number(maxError),
+      };
       const bytes = request.body;
       if (!(options.threshold >= 0 && options.threshold <= 1)) throw new Refusal(400, 'threshold must be from 0 to 1.');
       if (!bytes?.length) throw new Refusal(400, 'The file is empty.');
@@ -127,7 +138,8 @@ export function addModelRoutes(app: FastifyInstance, services: Services): void {
         throw new Refusal(429, 'Other files are being labelled; try again later.');
       await uploads.during(() =>
         withModel(reply, undefined, (model, signal) => {
-          const label = (texts: string[]): Promise<Prediction[]> => predict(model, texts, options, signal);
+          const abstention = abstentionFor(model, options);
+          const label = (texts: string[]): Promise<Prediction[]> => predict(model, texts, abstention, signal);
           return streamEvents(reply, labelUpload({ ...upload, bytes }, model.source, label, signal), services);
         }),
       );

@@ -21,10 +21,13 @@ function request(maxItems: number, optional: Record<string, object> = {}): objec
 
 const prediction = {
   text: text('As it was given.'),
-  label: orNull(text('The likeliest label, or null under the threshold. With `labels`: their first, if any.')),
+  label: orNull(text('The likeliest label, or null on abstaining. With `labels`: their first, if any.')),
   probabilities: { type: 'object', description: 'By label.', additionalProperties: { type: 'number' } },
 };
 const ofSomeModels = {
+  reason: { ...text('Only on abstaining.'), enum: ['uncertain', 'unfamiliar'] },
+  confidence: figure("With a `maxError`: the model's probability that its whole answer is right."),
+  unfamiliarity: figure('With a `maxError`: the share of held-out texts that are more like the training texts.'),
   pair: text('Of a pair: its second text.'),
   labels: {
     ...list({ type: 'string' }),
@@ -74,6 +77,9 @@ export const predictSchema: FastifySchema = {
       minimum: 0,
       maximum: 1,
     },
+    maxError: figure(
+      "Between 0 and 1. It abstains so that at most this share of the answers is wrong. Left out: the server's.",
+    ),
   }),
   response: {
     200: record('One for each text, in order.', {
@@ -107,6 +113,7 @@ export const labelSchema: FastifySchema = {
         pair: text('The same for the second texts of pairs.'),
         sheet: text('The name of the sheet, or its number from 1.'),
         threshold: text('As for /predict.'),
+        maxError: text('As for /predict.'),
       },
     ),
     additionalProperties: false,
@@ -143,6 +150,7 @@ export const modelSchema: FastifySchema = {
       {
         thresholds: list(figure('For a multi-label model: the probability from which that label applies.')),
         isPairs: { type: 'boolean', description: 'Whether it reads pairs. Left out: it takes texts and pairs alike.' },
+        maxError: figure('The error that the server promises to a request that names none.'),
         levelSeparator: text('For a hierarchy: what stands between the levels of a label.'),
       },
     ),

@@ -2,10 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { Promises } from '../classifiers/routing/promises.js';
 import type { Child } from './child.js';
 import { removeCopy } from './model-copy.js';
-import type { ModelFacts, ModelInfo } from './model-info.js';
-import type { ModelCalls, ModelSource } from './model-process-main.js';
+import type { ModelInfo } from './model-info.js';
+import type { Loaded, ModelCalls, ModelSource } from './model-process-main.js';
 import { ModelEndedError, ProcessEndedError } from './refusals.js';
 import { Tally } from './tally.js';
 import { VERSION } from './version.js';
@@ -25,6 +26,8 @@ const UNAVAILABLE = "The model's process has ended, and could not start again as
 export class ServedModel {
   /** Known once `load` has resolved. */
   info!: ModelInfo;
+  /** What errors a request may ask of it, if any. */
+  promises: Promises | undefined;
   /** The requests that it has taken and not yet answered. */
   readonly requests = new Tally();
   private readonly copy = join(tmpdir(), `acbilstm-serve-${randomUUID()}`);
@@ -45,7 +48,8 @@ export class ServedModel {
   }
 
   async load(): Promise<void> {
-    const facts = await this.launch(this.original);
+    const { promises, ...facts } = await this.launch(this.original);
+    this.promises = promises;
     this.info = { ...facts, version: VERSION, loadedAt: new Date().toISOString() };
     this.ready = Promise.resolve(this.process);
   }
@@ -71,7 +75,7 @@ export class ServedModel {
     await removeCopy(this.copy);
   }
 
-  private async launch(source: ModelSource, hash?: string): Promise<ModelFacts> {
+  private async launch(source: ModelSource, hash?: string): Promise<Loaded> {
     const process = this.startProcess();
     this.process = process;
     try {

@@ -9,6 +9,9 @@ export const SPARSE_WEIGHTS = 'sparse.safetensors';
 export const PROMPT = 'prompt.json';
 /** Each training row's probabilities, from a model that was fitted without it. */
 export const OUT_OF_FOLD = 'out-of-fold.safetensors';
+/** The thresholds for each error, and what tells an unfamiliar text. Only a finished run's `best/` has them. */
+export const ROUTING = 'routing.json';
+export const ROUTING_WEIGHTS = 'routing.safetensors';
 export const SECOND = 'second.json';
 export const SECOND_WEIGHTS = 'second.safetensors';
 export const WEIGHTS = 'weights.safetensors';

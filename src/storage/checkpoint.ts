@@ -8,7 +8,7 @@ import { z } from 'zod';
 import { errorCode, errorMessage, UserError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
 import { BEST_WEIGHTS, PROMPT, SPARSE_WEIGHTS, WEIGHTS } from './checkpoint-files.js';
-import { inPieces, LargeFile, sha256, writeSynced } from './files.js';
+import { inPieces, LargeFile, sha256, writeAtomically, writeSynced } from './files.js';
 import { syncFolder } from './folders.js';
 
 /** A large file may come in parts, which spares a copy. */
@@ -71,10 +71,22 @@ export async function writeCheckpoint(
   await syncFolder(folder);
 }
 
+/** Adds files that the checkpoint does not list yet. They count only once the manifest is replaced, which is atomic. */
+export async function extendCheckpoint(folder: string, files: Record<string, string | Uint8Array>): Promise<void> {
+  const { formatVersion, files: hashes } = await readManifest(folder);
+  for (const [name, content] of Object.entries(files)) {
+    if (name in hashes) throw new Error(`the checkpoint already holds ${name}`);
+    hashes[name] = await writeHashed(join(folder, name), content);
+  }
+  await syncFolder(folder);
+  await writeAtomically(join(folder, MANIFEST), sealManifest({ formatVersion, files: hashes }));
+  await syncFolder(folder);
+}
+
 /** Reads every file that the manifest lists, checking its hash. */
 export async function readCheckpoint(folder: string): Promise<Record<string, Uint8Array>> {
   const files: Record<string, Uint8Array> = {};
-  for (const [name, hash] of Object.entries(await readManifest(folder))) {
+  for (const [name, hash] of Object.entries((await readManifest(folder)).files)) {
     const content = await readPart(folder, name);
     if (sha256(content) === hash) files[name] = content;
     else if (name.endsWith('.json') && sha256(withoutCrLf(content)) === hash)
@@ -103,7 +115,7 @@ async function readPart(folder: string, name: string): Promise<Buffer> {
   }
 }
 
-async function readManifest(folder: string): Promise<Record<string, string>> {
+async function readManifest(folder: string): Promise<z.output<typeof manifestSchema>> {
   const text = withoutCrLf(await readPart(folder, MANIFEST));
   const damaged = new DamagedCheckpoint(folder, `${MANIFEST} does not match its own hash`);
   let content: { formatVersion?: unknown };
@@ -121,7 +133,7 @@ async function readManifest(folder: string): Promise<Record<string, string>> {
       );
     }
     const { data: manifest } = manifestSchema.safeParse(content);
-    if (manifest) return manifest.files;
+    if (manifest) return manifest;
   }
   throw damaged;
 }

@@ -9,6 +9,7 @@ import {
   BEST,
   type CheckpointFiles,
   DamagedCheckpoint,
+  extendCheckpoint,
   listSteps,
   readCheckpoint,
   readFirstIntact,
@@ -109,6 +110,11 @@ export class RunFolder {
 
   saveBest(files: CheckpointFiles): Promise<void> {
     return this.publish(BEST, files);
+  }
+
+  /** For what is fitted to the best weights once training has ended. It spares writing those again. */
+  addToBest(files: Record<string, string | Uint8Array>): Promise<void> {
+    return this.save(BEST, (path) => extendCheckpoint(path, files));
   }
 
   /** Replaces a file of the run, such as its log, atomically. */

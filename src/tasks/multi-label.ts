@@ -68,6 +68,7 @@ export function multiLabel(labels: string[], fitted?: readonly number[]): Task<n
       const chosen = applying(probabilities).map((index) => labels[index]);
       return { label: chosen[0] ?? null, labels: chosen };
     },
+    confidence: (probabilities) => probabilities.reduce((all, p, at) => all * (p >= thresholds[at] ? p : 1 - p), 1),
     labelled: (probabilities) => labelledWith(applying(probabilities).map((index) => labels[index])),
     disagreement(probabilities, row) {
       const [truth, chosen] = [labelsIn(row), applying(probabilities)];

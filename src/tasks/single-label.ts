@@ -70,6 +70,7 @@ export function singleLabel(labels: string[]): Task<number> {
     tuned: () => task,
 
     decide: (probabilities) => ({ label: labels[mostProbable(probabilities)] }),
+    confidence: (probabilities) => probabilities[mostProbable(probabilities)],
     labelled: (probabilities) => ({ label: labels[mostProbable(probabilities)] }),
     disagreement(probabilities, { label }) {
       const best = mostProbable(probabilities);

@@ -32,7 +32,7 @@ export interface Level {
 }
 
 export interface Answer {
-  /** The most probable label, or null if its probability is under the threshold. With `labels`: their first. */
+  /** The most probable label, or null on abstaining. With `labels`: their first. */
   label: string | null;
   /** Only from a multi-label model: all that apply, the likeliest first. */
   labels?: string[];
@@ -103,6 +103,8 @@ export interface Task<Own extends Target = Target> {
   tuned(probabilities: Float32Array[], targets: Own[]): Task<Own>;
 
   decide(probabilities: Float32Array): Answer;
+  /** The probability that the whole answer is right. */
+  confidence(probabilities: Float32Array): number;
   /** The labels that `score` counts as the answer. */
   labelled(probabilities: Float32Array): Labelled;
   disagreement(probabilities: Float32Array, row: Labelled): Disagreement | undefined;

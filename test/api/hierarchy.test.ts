@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { abstainUnder, toPrediction } from '../../src/classifiers/prediction.js';
+import { abstain, toPrediction } from '../../src/classifiers/prediction.js';
 import { formatPrediction } from '../../src/cli/predictions.js';
 import { formatHeadlines } from '../../src/cli/scores.js';
 import { loadConfig } from '../../src/config/load.js';
@@ -74,7 +74,7 @@ describe('a hierarchy is read', () => {
 describe('an answer', () => {
   const state = { labels: ['a', 'a##x', 'a##y##1', 'a##y##2', 'b##x'], levelSeparator: '##' };
   const answer = (row, threshold, more = {}) =>
-    abstainUnder(threshold, toPrediction('text', taskOf({ ...state, ...more }), Float32Array.from(row)));
+    abstain(toPrediction('text', taskOf({ ...state, ...more }), Float32Array.from(row)), { threshold });
 
   test.each([
     [undefined, 'a##y##1', 'a##y##1\t37.50%'],

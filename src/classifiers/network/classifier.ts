@@ -9,7 +9,7 @@ import { taskOf } from '../../tasks/registry.js';
 import type { Task } from '../../tasks/task.js';
 import { MODEL, type Network, type Predictor } from '../../training/network/network.js';
 import { TABLE } from '../../training/network/table.js';
-import type { Bundle, Classifier, TextReading } from '../classifier.js';
+import type { Bundle, Classifier, Outputs, TextReading } from '../classifier.js';
 import { wordReader } from './word-reader.js';
 
 /** Bounds the vectors held in memory: about 30 MB for titles. */
@@ -25,6 +25,7 @@ export class NetworkClassifier implements Classifier {
   readonly read: (texts: string[]) => Promise<TextReading[]>;
   private readonly predict: Predictor;
   private readonly findHidden: Predictor;
+  private readonly findMean: Predictor;
   /** Calls take turns, since they share buffers and the encoder's weights. */
   private readonly inTurn = pLimit(1);
   private isDisposed = false;
@@ -42,6 +43,7 @@ export class NetworkClassifier implements Classifier {
     this.task = taskOf({ ...network.task.state, thresholds: thresholds && [...thresholds] });
     this.predict = network.predictor(store);
     this.findHidden = network.hiddenFinder(store);
+    this.findMean = network.meanFinder(store);
     const read = wordReader(network, store, table);
     this.read = (texts) => this.whileAlive(() => read(texts));
   }
@@ -62,6 +64,14 @@ export class NetworkClassifier implements Classifier {
 
   probabilities(texts: string[], { cache }: { cache: boolean }): Promise<Float32Array[]> {
     return this.apply(this.predict, texts, cache);
+  }
+
+  async withVectors(texts: string[], { cache }: { cache: boolean }): Promise<Outputs> {
+    const [rows, classes] = [await this.apply(this.findMean, texts, cache), this.task.labels.length];
+    return {
+      probabilities: rows.map((row) => row.slice(0, classes)),
+      vectors: rows.map((row) => row.subarray(classes)),
+    };
   }
 
   readonly hidden = (texts: string[], { cache }: { cache: boolean }): Promise<Float32Array[]> =>

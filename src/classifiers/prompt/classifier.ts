@@ -9,7 +9,7 @@ import { countWeights, range, type Weights } from '../../support/arrays.js';
 import { taskOf } from '../../tasks/registry.js';
 import type { Task, TaskState } from '../../tasks/task.js';
 import { bundleEncoder } from '../bundle-encoder.js';
-import type { Bundle, Classifier } from '../classifier.js';
+import type { Bundle, Classifier, Outputs } from '../classifier.js';
 import type { ClassifierSettings, Files } from '../learner.js';
 import type { PromptSettings } from './settings.js';
 
@@ -72,14 +72,19 @@ export class PromptClassifier implements Classifier {
   }
 
   async probabilities(texts: string[], options: { cache: boolean }): Promise<Float32Array[]> {
-    const { kernel, bias } = this.parts.weights;
-    return (await this.hidden(texts, options)).map((views) => {
+    return (await this.withVectors(texts, options)).probabilities;
+  }
+
+  async withVectors(texts: string[], options: { cache: boolean }): Promise<Outputs> {
+    const [{ kernel, bias }, vectors] = [this.parts.weights, await this.hidden(texts, options)];
+    const probabilities = vectors.map((views) => {
       const logits = Float64Array.from(bias.data);
       for (let label = 0, from = 0; label < logits.length; label++) {
         for (let at = 0; at < views.length; at++) logits[label] += kernel.data[from++] * views[at];
       }
       return this.task.probabilities(logits);
     });
+    return { probabilities, vectors };
   }
 
   async hidden(texts: string[], options: { cache: boolean }): Promise<Float32Array[]> {

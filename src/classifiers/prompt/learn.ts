@@ -10,9 +10,9 @@ import { type FitContext, pause } from '../../features/features.js';
 import { range, type Weights } from '../../support/arrays.js';
 import { randomStream, shuffled } from '../../support/random.js';
 import { formatCount } from '../../support/units.js';
-import type { Calibration, Target, Task } from '../../tasks/task.js';
-import { logit } from '../../tasks/thresholds.js';
+import type { Calibration, Target } from '../../tasks/task.js';
 import type { EpochRecord } from '../../training/history.js';
+import { withFairThresholds } from '../fair-thresholds.js';
 import type { Job, Learner } from '../learner.js';
 import { oneStepLearner } from '../one-step.js';
 import { openEncoder, PromptClassifier, type Settings } from './classifier.js';
@@ -79,27 +79,6 @@ async function crossValidate(fit: Fit, train: Matrix, folds: number[][], context
     bar.finish();
   }
   return margins;
-}
-
-/**
- * Thresholds flatter the rows that they were fitted to. So each fold's probabilities are moved until, at the final
- * thresholds, they decide as they would have at those of the other folds.
- */
-function withFairThresholds(tuned: Task, rows: Float32Array[], targets: Target[], folds: number[][]): Float32Array[] {
-  const { thresholds } = tuned;
-  if (!thresholds) return rows;
-  const moved: Float32Array[] = [];
-  for (const fold of folds) {
-    const others = folds.filter((other) => other !== fold).flat();
-    const own = tuned.tuned(
-      others.map((row) => rows[row]),
-      others.map((row) => targets[row]),
-    ).thresholds as number[];
-    const shifts = thresholds.map((final, label) => logit(final) - logit(own[label]));
-    for (const row of fold)
-      moved[row] = tuned.probabilities(tuned.logits(rows[row]).map((one, at) => one + shifts[at]));
-  }
-  return moved;
 }
 
 async function learn(

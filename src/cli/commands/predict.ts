@@ -15,6 +15,7 @@ import {
   wholeNumberOf,
 } from '../command.js';
 import { lineBatches, pairOfLine, pairsOfWords } from '../lines.js';
+import { maxErrorOf, maxErrorOption } from '../max-error.js';
 import { print } from '../output.js';
 import { checkOutput, writePredictions } from '../prediction-file.js';
 import { formatPrediction, predictionJson } from '../predictions.js';
@@ -29,6 +30,7 @@ export const predictCommand = defineCommand({
     data: textOption('A file or folder of texts'),
     'top-k': textOption('Show the N likeliest labels (default: 1, or all in JSON)'),
     threshold: textOption('Give no label where none has this probability, from 0 to 1'),
+    'max-error': maxErrorOption,
     output: textOption('Write the rows with their labels to a .csv, .tsv, .xlsx or .jsonl file'),
     force: forceOption,
     set: setOption,
@@ -37,7 +39,7 @@ export const predictCommand = defineCommand({
   },
   examples: [
     '--checkpoint checkpoints/quickstart "女排夺得世界杯冠军"',
-    '--checkpoint checkpoints/quickstart --data titles.xlsx --output labelled.xlsx --threshold 0.8',
+    '--checkpoint checkpoints/quickstart --data titles.xlsx --output labelled.xlsx --max-error 0.05',
     '--checkpoint checkpoints/pairs "怎么退款" "如何申请退钱"',
   ],
   async run({
@@ -46,6 +48,7 @@ export const predictCommand = defineCommand({
     data,
     'top-k': topKText,
     threshold: thresholdText,
+    'max-error': maxErrorText,
     output,
     force,
     set,
@@ -56,6 +59,7 @@ export const predictCommand = defineCommand({
     if (threshold !== undefined && !(threshold >= 0 && threshold <= 1)) {
       throw new UserError(`--threshold cannot be "${thresholdText}"; use a number from 0 to 1, such as 0.8`);
     }
+    const maxError = maxErrorOf(maxErrorText);
     if (data && texts.length > 0) throw new UserError(`--data and the text "${texts[0]}" are both given; keep one`);
     if (output) await checkOutput(output, texts.length > 0 ? undefined : (data ?? 0), { force });
     const format = json ? predictionJson : formatPrediction;
@@ -67,13 +71,14 @@ export const predictCommand = defineCommand({
           if (output) throw new UserError(doubt);
           reporter.warn(doubt);
         }
-        const request = { checkpoint, threshold, set, reporter };
+        const request = { checkpoint, threshold, maxError, set, reporter };
         const table: PredictedTable = data
           ? await (await import('../../api/predict.js')).predictTable({ ...request, data })
           : await predictLines(texts, request);
         if (output) {
           const { rows, abstained } = await writePredictions(output, table, topK);
-          const unsure = threshold === undefined ? '' : `; under the threshold: ${formatCount(abstained)}`;
+          const which = maxError ? 'uncertain or unfamiliar' : 'under the threshold';
+          const unsure = (maxError ?? threshold) === undefined ? '' : `; ${which}: ${formatCount(abstained)}`;
           reporter.info(`Rows written to ${output}: ${formatCount(rows)}${unsure}`);
         } else {
           for await (const rows of table.batches) {
@@ -90,6 +95,7 @@ export const predictCommand = defineCommand({
 interface Request {
   checkpoint: string;
   threshold?: number;
+  maxError?: number;
   set?: string[];
   reporter: Reporter;
 }
@@ -97,7 +103,7 @@ interface Request {
 /** The texts given or, if there are none, the lines of stdin. */
 async function predictLines(
   texts: string[],
-  { checkpoint, threshold, set, reporter }: Request,
+  { checkpoint, threshold, maxError, set, reporter }: Request,
 ): Promise<PredictedTable> {
   const { loadClassifier } = await import('../../api/load-classifier.js');
   const classifier = await loadClassifier(checkpoint, { set, reporter });
@@ -113,8 +119,10 @@ async function predictLines(
   }
   async function* batches(): AsyncGenerator<PredictedRow[]> {
     try {
+      // An error that cannot be promised is refused before anything is typed.
+      if (maxError) await classifier.predict([], { maxError });
       for await (const batch of given()) {
-        const predictions = await classifier.predict(batch, { threshold });
+        const predictions = await classifier.predict(batch, { threshold, maxError });
         yield predictions.map((prediction, at) => ({ values: [batch[at]].flat(), prediction }));
       }
     } finally {

@@ -9,6 +9,7 @@ import {
   switchOption,
   textOption,
 } from '../command.js';
+import { maxErrorOf, maxErrorOption } from '../max-error.js';
 import { ClosedPipeError, print, printMessage, toJson } from '../output.js';
 import { withReporter } from '../reporter.js';
 import { requestLog } from '../request-log.js';
@@ -29,6 +30,7 @@ export const serveCommand = defineCommand({
     host: textOption('The address to listen on (default: 127.0.0.1, this machine only)'),
     token: textOption('Require this bearer token (default: $ACBILSTM_TOKEN, which other users cannot see)'),
     'max-queue': textOption('Answer 429 when this many texts are waiting (default: 2000)'),
+    'max-error': maxErrorOption,
     quiet: switchOption('Write no line of JSON to stdout for each request'),
     set: setOption,
     plugin: pluginOption,
@@ -38,6 +40,7 @@ export const serveCommand = defineCommand({
   async run({ checkpoint, host, token, quiet, set, json, ...flags }): Promise<number | undefined> {
     const port = wholeNumber('port', flags.port);
     const maxQueue = wholeNumber('max-queue', flags['max-queue']);
+    const maxError = maxErrorOf(flags['max-error']);
     const { serve } = await import('../../api/serve.js');
     const { ModelEndedError } = await import('../../serving/refusals.js');
     return withReporter(async (reporter) => {
@@ -50,7 +53,7 @@ export const serveCommand = defineCommand({
       const reload = (): void => void starting?.then((server) => server.reload()).catch(() => {});
       process.on('SIGHUP', reload);
       try {
-        starting = serve({ checkpoint, host, port, token, maxQueue, set, reporter, signal: stop.signal });
+        starting = serve({ checkpoint, host, port, token, maxQueue, maxError, set, reporter, signal: stop.signal });
         const { url, closed, onRequest } = await starting;
         if (!quiet) onRequest(log.write);
         // A server outlives the reader of its address.

@@ -2,6 +2,7 @@ import { taskOfScores } from '../../tasks/registry.js';
 import type { RunReport, Scored } from '../content.js';
 import { classFigure, confusionFigure } from '../figures/classes.js';
 import { BLUE } from '../figures/colours.js';
+import { coverageFigure } from '../figures/coverage.js';
 import { curvesFigure } from '../figures/curves.js';
 import type { Figure } from '../figures/figure.js';
 import { runFinding } from '../findings.js';
@@ -24,7 +25,7 @@ import { mistakesBlock } from './mistakes.js';
 import { Page, tableLinks, type WrittenPage } from './page.js';
 
 /** The figures of a scored run, in order. A line here puts one on both pages, and writes and links its files. */
-const FIGURES: ((scored: Scored, say: Say) => Figure | false)[] = [confusionFigure, classFigure];
+const FIGURES: ((scored: Scored, say: Say) => Figure | false)[] = [confusionFigure, classFigure, coverageFigure];
 
 const MAX_TABLE_ROWS = 500;
 

@@ -1,6 +1,7 @@
 import { randomBinomial } from 'd3-random';
 import type { LeftOut } from '../../data/known-texts.js';
 import { randomStream } from '../../support/random.js';
+import type { CoveragePoint } from './coverage.js';
 
 /** A 95% confidence interval. */
 export type Interval = [low: number, high: number];
@@ -11,6 +12,24 @@ export interface ClassScores {
   f1: number;
   /** How many rows truly have this label. */
   support: number;
+}
+
+/** What `maxError` does to the scored rows. An answer is wrong unless all of it is right. */
+export interface RoutedScores {
+  maxError: number;
+  /** The confidence from which the model answers a familiar text. */
+  threshold: number;
+  /** These four count rows. */
+  answered: number;
+  wrong: number;
+  uncertain: number;
+  unfamiliar: number;
+  /** The share of the rows that is answered, and the share of those answers that is wrong. */
+  coverage: number;
+  error: number;
+  errorInterval: Interval;
+  /** These rows chose `threshold`, so each tenth of them was routed by that of the other nine. */
+  isCrossValidated?: true;
 }
 
 /** All scores run from 0 to 1. */
@@ -35,6 +54,10 @@ export interface Scores {
   weightedF1: number;
   /** The expected gap between the top probability and the chance that it is right. Only probabilities give one. */
   calibrationError?: number;
+  /** The error if only the surest 5% of the rows are answered, the surest 10%, and so on. */
+  errorByCoverage?: CoveragePoint[];
+  /** Only with `maxError`. The other figures are of all rows, answered or not. */
+  routed?: RoutedScores;
   perClass: Record<string, ClassScores>;
   labels: string[];
   /**

@@ -245,6 +245,17 @@ export class Network {
     return this.inBatches(program);
   }
 
+  /** Each row is a text's probabilities and then the mean of the vectors that the model read, [C + D]. */
+  meanFinder(store: Store): Predictor {
+    const program: Program = store.compile((inputs, weights) => {
+      const input = { vectors: this.vectors(weights, inputs), mask: inputs.mask as tf.Tensor3D };
+      const logits = this.model.forward(withPrefix(MODEL, weights), { ...input, dropout: (_, x) => x });
+      const mean = tf.div(tf.sum(input.vectors, 0), tf.sum(input.mask, 0)); // [T, B, D] -> [B, D]
+      return { outputs: { values: tf.concat([ACTIVATIONS[this.task.activation].activate(logits), mean], 1) } };
+    }, 'prediction with the mean vector');
+    return this.inBatches(program);
+  }
+
   private asRead(examples: Example[]): Example[] {
     if (!this.readsFirstToken) return examples;
     return examples.map(({ ids }) => ({ ids, units: FIRST_TOKEN }));
