@@ -13,7 +13,7 @@ import { silentReporter } from '../support/reporter.js';
 import { peekAtRecord } from './data.js';
 import { isTransformersFolder } from './open-trained.js';
 import { requirePlugins } from './plugins.js';
-import type { RunRecord } from './record.js';
+import { type RunRecord, withNewDefaults } from './record.js';
 
 /** By its whole path, so that a default.yaml in the working folder does not take its place. */
 const DEFAULT: ConfigInput = { extends: join(SHIPPED_FOLDER, 'default.yaml') };
@@ -78,5 +78,7 @@ export async function loadRunConfig({
     ...options,
     config: isDefault ? { ...(settings as ConfigInput), ...recipe } : settings,
   });
-  return { config: { ...config, training: { ...config.training, startFrom: resolve(from) } }, name, isDefault };
+  // The schema puts the key in its place, where a resumed run has it, so that both write the same record.
+  const started = withNewDefaults({ ...config, training: { ...config.training, startFrom: resolve(from) } });
+  return { config: started, name, isDefault };
 }
