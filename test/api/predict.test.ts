@@ -185,7 +185,9 @@ describe('another file', () => {
     const all = await collect(predictFile({ checkpoint, data }));
     const confidence = ({ label, probabilities }) => probabilities[label];
     const threshold = all.map(confidence).sort()[40];
-    const expected = all.map((one) => (confidence(one) >= threshold ? one : { ...one, label: null }));
+    const expected = all.map((one) =>
+      confidence(one) >= threshold ? one : { ...one, label: null, reason: 'uncertain' },
+    );
     expect(new Set(expected.map(({ label }) => label === null)).size).toBe(2);
     expect(await collect(predictFile({ checkpoint, data, threshold }))).toEqual(expected);
     const classifier = await loadClassifier(checkpoint);

@@ -35,7 +35,7 @@ test("a run's report gives its test scores, and the run still resumes and evalua
   const { code, stdout } = await runCli(['report', out, '--json']);
   expect([code, JSON.parse(stdout)]).toEqual([
     0,
-    { files: filesWith('curves', 'confusion', 'classes').map((name) => join(out, name)), isComplete: true },
+    { files: filesWith('curves', 'confusion', 'classes', 'coverage').map((name) => join(out, name)), isComplete: true },
   ]);
   expect(hashesOf(out)).toMatchObject(before);
 

@@ -123,7 +123,7 @@ describe.skipIf(!existsSync(CHROMIUM))('in Chromium', () => {
     await page.locator('.confusion').getByRole('link', { name: 'SVG' }).click();
     await page.waitForURL('**/figures/confusion.svg');
     expect(await page.locator('text').allTextContents()).toEqual(expect.arrayContaining(['体育', 'Predicted']));
-    expect(figures).toEqual(['curves', 'confusion', 'classes', 'results', 'mistakes']);
+    expect(figures).toEqual(['curves', 'confusion', 'classes', 'coverage', 'results', 'mistakes']);
   });
 
   test('each group has its own figures, and the page refuses a script', async () => {

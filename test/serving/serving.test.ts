@@ -37,7 +37,7 @@ describe('the server', () => {
     expect((await answers).map(({ predictions }) => JSON.stringify(predictions[0]))).toEqual([
       predictionJson(whole),
       predictionJson(whole, 2),
-      predictionJson({ ...whole, label: null }),
+      predictionJson({ ...whole, label: null, reason: 'uncertain' }),
     ]);
   });
 

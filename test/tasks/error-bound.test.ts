@@ -83,5 +83,5 @@ test("Mahalanobis distances are those of scikit-learn's probabilistic PCA", asyn
     ),
   );
   for (const [at, query] of queries.entries())
-    expect(distanceOf(Float32Array.from(query)) / distances[at]).toBeCloseTo(1, 1);
+    expect(distanceOf(Float32Array.from(query)) / distances[at]).toBeCloseTo(1, 2);
 });

@@ -67,9 +67,9 @@ export function distanceFinder(gaussian: Gaussian): (vector: Float32Array) => nu
   const centres = means.map((mean) => ({ mean, square: dot(mean, mean), along: project(mean) }));
   return (given) => {
     const vector = unit(given);
-    const own = project(vector);
+    const [own, ownSquare] = [project(vector), dot(vector, vector)];
     const distances = centres.map(({ mean, square, along }) =>
-      own.reduce((sum, value, at) => sum - (value - along[at]) ** 2, 1 - 2 * dot(vector, mean) + square),
+      own.reduce((sum, value, at) => sum - (value - along[at]) ** 2, ownSquare - 2 * dot(vector, mean) + square),
     );
     return Math.min(...distances);
   };
