@@ -76,19 +76,35 @@ function linked(roots: Int32Array, essences: string[], find: (link: Link) => voi
   return parents.map((_, at) => rootOf(at));
 }
 
-/**
- * For each text, the number of its group, and whether it is the group's original: its shortest text, but for case,
- * width, spaces and punctuation. Texts that fill in one template are linked as copies are, often in long chains, so a
- * group that grows too large is taken apart again.
- */
-export function groupCopies(texts: string[], classes: string[]): { group: number; isOriginal: boolean }[] {
+/** The distinct essences of some texts, and the number of each text's own among them. */
+function essencesOf(texts: string[]): { essences: string[]; essenceAt: number[] } {
   const numbers = new Map<string, number>();
   const essenceAt = texts.map((text) => {
     const essence = essenceOf(text);
     if (!numbers.has(essence)) numbers.set(essence, numbers.size);
     return numbers.get(essence) as number;
   });
-  const essences = [...numbers.keys()];
+  return { essences: [...numbers.keys()], essenceAt };
+}
+
+/** For each text, the number of a wider group than its copies: numbers are ignored, and a template's texts stay together. */
+export function groupLookalikes(given: string[]): number[] {
+  const texts = given.map((text) => text.replace(/\p{Nd}+/gu, '0'));
+  const { essences, essenceAt } = essencesOf(texts);
+  const roots = linked(Int32Array.from(essences.keys()), essences, (link) => {
+    linkExtended(texts, essenceAt, link);
+    linkRetyped(essences, link);
+  });
+  return essenceAt.map((own) => roots[own]);
+}
+
+/**
+ * For each text, the number of its group, and whether it is the group's original: its shortest text, but for case,
+ * width, spaces and punctuation. Texts that fill in one template are linked as copies are, often in long chains, so a
+ * group that grows too large is taken apart again.
+ */
+export function groupCopies(texts: string[], classes: string[]): { group: number; isOriginal: boolean }[] {
+  const { essences, essenceAt } = essencesOf(texts);
   const classSizes = countBy(classes, (one) => one);
   const classNumbers = new Map([...classSizes.keys()].map((name, at) => [name, at]));
 

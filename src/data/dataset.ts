@@ -85,6 +85,8 @@ interface Listener extends Pick<Reporter, 'info' | 'warn'> {
 interface Cutting {
   rule: SplitRule;
   isUnsplit: boolean;
+  /** An earlier run brings dev rows of its own. */
+  hasDev: boolean;
 }
 
 /** A class with fewer training rows than this is reported. */
@@ -161,12 +163,14 @@ export async function readSources(
         onColumns,
         contents,
         keepsIdentifiers,
+        earlierLabels: earlier?.labels,
         splitBy: sources.length === 0 ? settings : {},
       },
       columns,
       reporter,
       (options) => readTable(path, options, reporter, onBadRow),
     );
+    if (rows[0].isSuggested && Object.keys(columns).length > 0) source.columns = columns;
     const known = [...(earlier?.labels ?? []), ...labelsOf(sources[0]?.rows ?? [])];
     const isExact = byFirstRule || settings.exactLabels;
     sources.push({ ...source, rows: isExact ? rows : spellLike(rows, known, path, reporter), unlabelled });
@@ -199,7 +203,7 @@ function splitSource(
   { role, path, ...read }: DataFile,
   settings: DataSettings,
   listener: Listener,
-  { rule, isUnsplit }: Cutting,
+  { rule, isUnsplit, hasDev }: Cutting,
 ): Splits {
   const isByUse = (settings.group ?? settings.time) !== undefined;
   const { rows, merged, conflicts, settled } = mergeDuplicates(isByUse ? earliestFirst(read.rows) : read.rows, rule);
@@ -216,7 +220,9 @@ function splitSource(
     listener.warn(`${path}: ${fate}: ${conflicts.length} (${listSome(conflicts)})`);
   }
   const { splitSeed, fold, folds, devShare, testShare } = settings;
-  if (isUnsplit) return { train: inHashOrder(rows, splitSeed), dev: [], test: [] };
+  const staysWhole = hasDev && read.rows.every(({ isSuggested }) => isSuggested);
+  if (staysWhole) listener.info(`${path}: its rows were chosen for being hard, so none is held out to be scored`);
+  if (isUnsplit || staysWhole) return { train: inHashOrder(rows, splitSeed), dev: [], test: [] };
   if (isByUse) return splitAsUsed(path, rows, role === 'train' ? { ...settings, testShare: 0 } : settings, listener);
   if (role === 'train') return splitRows(rows, splitSeed, { dev: devShare, test: 0 }, rule);
   if (!fold || !folds) return splitRows(rows, splitSeed, { dev: devShare, test: testShare }, rule);
@@ -294,7 +300,7 @@ export function assemble(
   const isUnsplit = unsplit === 'always' || (unsplit === 'if few' && areFew(read, earlier));
   const levelSeparator = splitRule === 1 ? undefined : levelSeparatorOf(settings);
   const sources = read.map((source) => ({ ...source, rows: withoutAncestors(source.rows, levelSeparator) }));
-  const own = splitSources(sources, settings, listener, { rule: splitRule, isUnsplit });
+  const own = splitSources(sources, settings, listener, { rule: splitRule, isUnsplit, hasDev: !!earlier?.dev.length });
   const isMultiLabel = provenance.earlier?.isMultiLabel || sources.some(({ rows }) => hasLabelSets(rows));
   // Rows are split by their rarest label, so all those of another might be held out.
   const ownLabels = labelsOf(hasLabelSets(sources[0].rows) ? sources[0].rows : own.train);
@@ -340,13 +346,21 @@ function ofClassesAlone(classes: ClassEntry[], settings: DataSettings): Dataset 
 }
 
 /** What training can go on with, but should not in silence. */
-export function doubtsAbout({ labels, train, dev, isUnsplit }: Dataset): string[] {
+export function doubtsAbout({ labels, train, dev, test, isUnsplit }: Dataset): string[] {
   const doubts: string[] = [];
   const counts = countLabels(train);
   const rare = labels.filter((label) => (counts.get(label) ?? 0) < RARE_CLASS_ROWS);
   if (rare.length > 0) doubts.push(`classes with fewer than ${RARE_CLASS_ROWS} training rows: ${listSome(rare)}`);
   if (dev.length === 0 && !isUnsplit) {
     doubts.push(`there are no dev rows, since no class has ${FEWEST_TO_SCORE} distinct texts; add rows`);
+  }
+  const scored = test.length > 0 ? test : isUnsplit ? train : dev;
+  const hard = scored.filter(({ isSuggested }) => isSuggested).length;
+  if (hard > 0) {
+    doubts.push(
+      `${hard} of the ${scored.length} rows that score this run were chosen by "data suggest" for being hard, so the ` +
+        'score will understate the model; for a fair one, label some random rows and give them to evaluate or compare, with --data',
+    );
   }
   return doubts;
 }

@@ -13,6 +13,7 @@ import {
 import type { Columns } from './columns.js';
 import { countBy, MAX_COLUMNS, placeOf, type Sheet, type SheetRow, usualWidth } from './formats/sheet.js';
 import { namesPair } from './pair-columns.js';
+import { isSuggestionHeader } from './suggestion-sheet.js';
 
 /** How many non-blank rows may be a title, notes and the header. */
 const HEADER_SEARCH_ROWS = 20;
@@ -39,6 +40,7 @@ export function holdsName(role: Role, row: SheetRow, options: ColumnOptions): bo
 function headerByNames(filled: SheetRow[], options: ColumnOptions): SheetRow | undefined {
   const top = filled.slice(0, HEADER_SEARCH_ROWS);
   const certain =
+    top.find((row) => isSuggestionHeader(row.cells)) ??
     top.find((row) => holdsName('text', row, options) && holdsName('label', row, options)) ??
     top.find((row) =>
       namesGiven('text', options).some(

@@ -2,17 +2,21 @@
 import { UserError } from '../support/errors.js';
 import { cellOf } from './cells.js';
 import { flagOf } from './column-content.js';
+import { foldName } from './column-names.js';
 import { describeColumn } from './columns.js';
 import { placeOf, type SheetRow } from './formats/sheet.js';
 import type { Table } from './header.js';
 import { splitAt } from './joined-labels.js';
-import { type Labelled, labelledWith } from './labels.js';
+import { type Labelled, labelledWith, labelsIn } from './labels.js';
 import { levelSeparatorOf, USUAL_LEVEL_SEPARATOR, withoutSpaces } from './levels.js';
 import type { DataSettings } from './settings.js';
 import { meansNoLabel } from './spellings.js';
 
 /** The value of `data.labelSeparator` which says that each cell is one class, whatever it looks like. */
 export const NO_SEPARATOR = 'none';
+
+/** In a column of answers, this says that no label applies. An empty cell there is no answer. */
+export const NONE_APPLIES = '(none)';
 
 /** Of a list's filled cells. With fewer flags than this, its columns are levels, and with more, the rest are slips. */
 const LEAST_FLAGS = 0.9;
@@ -190,5 +194,16 @@ export function labelReader(table: Table, columns: number[], options: LabelOptio
   return (row) => {
     const labelled = read(row);
     return labelled?.label.includes(separator) ? withoutSpaces(labelled, separator) : labelled;
+  };
+}
+
+/** For a column of answers, a person's or a model's. Each of `separators` parts labels, besides those of the options. */
+export function answerReader(table: Table, column: number, options: LabelOptions, separators: string): LabelReader {
+  const read = labelReader(table, [column], options);
+  return (row) => {
+    const answer = row.cells[column] === '' || row.cells[column] === undefined ? undefined : read(row);
+    if (!answer || !separators) return answer;
+    const labels = labelsIn(answer).flatMap((one) => splitAt(one, separators));
+    return labelledWith(labels.filter((label) => foldName(label) !== NONE_APPLIES));
   };
 }

@@ -13,6 +13,7 @@ import { findHeader, holdsName } from './header.js';
 import type { Contents } from './in-memory.js';
 import type { ColumnListener } from './remembered-columns.js';
 import type { DataSettings } from './settings.js';
+import { isSuggestionHeader } from './suggestion-sheet.js';
 import {
   type ByteFile,
   fileOf,
@@ -38,6 +39,8 @@ export type TableOptions = Pick<
     splitBy?: Pick<DataSettings, 'group' | 'time'>;
     /** For `data check`, which looks for a column that should have decided the split. */
     keepsIdentifiers?: boolean;
+    /** The classes of the earlier run whose rows this file's will join. */
+    earlierLabels?: string[];
   };
 
 /** Labelled rows and those of other tables are held in memory. Texts to predict are streamed, and need no labels. */
@@ -114,7 +117,8 @@ export async function openSheet(
   }
   if (purpose !== 'texts' && bytes.size > MAX_FILE_MB * 2 ** 20) throw tooLarge(path);
   const namesText = (row: SheetRow): boolean => holdsName('text', row, options);
-  const isHeader = (row: SheetRow): boolean => namesText(row) && holdsName('label', row, options);
+  const isHeader = (row: SheetRow): boolean =>
+    (namesText(row) && holdsName('label', row, options)) || isSuggestionHeader(row.cells);
 
   const tabs = await tabsOf(bytes, extension, options);
   if (tabs) {

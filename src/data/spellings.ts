@@ -13,7 +13,7 @@ function withoutNoise(label: string): string {
 }
 
 /** The same for labels that differ only in case, width or invisible characters, and for `1` and `1.0`. */
-function foldLabel(label: string): string {
+export function foldLabel(label: string): string {
   return withoutNoise(label.normalize('NFKC')).toLowerCase();
 }
 

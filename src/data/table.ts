@@ -6,13 +6,15 @@ import { joinCutTexts, withWholeRows } from './cut-texts.js';
 import { isBlank, placeOf, type Sheet, type SheetRow } from './formats/sheet.js';
 import { dropRepeatedHeaders, type Table, toTable } from './header.js';
 import { checkHeap, freeHeap } from './heap.js';
-import { labelReader } from './label-cells.js';
+import { answerReader, labelReader } from './label-cells.js';
 import { hasLabelSets, type Labelled } from './labels.js';
 import { openSheet, type TableOptions } from './open-sheet.js';
+import { unescapeFormula } from './output/formulas.js';
 import { checkPairing } from './pair-columns.js';
 import { isEmpty } from './pairs.js';
 import { mergeSpellings } from './spellings.js';
 import { addIdentifiers, addSplitColumns } from './split-columns.js';
+import { isSuggestionHeader, optionsForSheet } from './suggestion-sheet.js';
 import {
   checkFirstRow,
   checkJoinedLabels,
@@ -38,6 +40,8 @@ export interface Row extends Labelled, RowPlace {
   time?: number;
   /** Its cells in the columns that look like a customer or a ticket, by the column as messages name it. */
   identifiers?: Record<string, string>;
+  /** `data suggest` chose it for being hard, so a score on it says little about other texts. */
+  isSuggested?: true;
 }
 
 export const textsOf = (rows: Row[]): string[] => rows.map(({ text }) => text);
@@ -84,16 +88,36 @@ function weightOf({ values = [] }: SheetRow): number {
   return values.reduce((sum, value) => sum + weigh(value), 0);
 }
 
+/** Takes off the `'` that our CSV and TSV files put before a cell that would start a formula. */
+function unescapeCells({ rows }: Table): void {
+  for (const row of rows) row.cells = row.cells.map((cell) => cell && unescapeFormula(cell));
+}
+
+/** A table whose columns have no meaning yet, such as one of predictions. */
+export async function readCells(path: string, options: TableOptions, reporter: Reporter): Promise<Table> {
+  const sheet = await openSheet(path, options, 'rows', reporter);
+  const table = toTable(sheet, await filledRows(sheet), options, reporter);
+  unescapeCells(table);
+  return table;
+}
+
+/** Only a sheet of suggestions has `answerSeparators`. */
+type Reading = TableOptions & { answerSeparators?: string };
+
 /** Leaves in `table.rows` those that gave a row. */
 function takeRows(
   table: Table,
   path: string,
   columns: TextColumns & { label: number[] },
-  options: TableOptions,
+  options: Reading,
   onBadRow?: (problem: string) => void,
 ): { rows: Row[]; unlabelled: SheetRow[] } {
   const lastUsed = Math.max(...textColumnsIn(columns), ...columns.label);
-  const labelsOf = labelReader(table, columns.label, options);
+  const { answerSeparators } = options;
+  const isSuggested = answerSeparators !== undefined;
+  const labelsOf = isSuggested
+    ? answerReader(table, columns.label[0], options, answerSeparators)
+    : labelReader(table, columns.label, options);
   const [rows, unlabelled]: [Row[], SheetRow[]] = [[], []];
   let firstError: UserError | undefined;
   table.rows = table.rows.filter((row) => {
@@ -106,6 +130,7 @@ function takeRows(
       }
       const taken: Row = { text: textOf(table, row, columns), label: labelled.label, line: row.line };
       if (labelled.labels) taken.labels = labelled.labels;
+      if (isSuggested) taken.isSuggested = true;
       if ((row.file ?? table.path) !== path) taken.file = row.file ?? table.path;
       rows.push(taken);
       return true;
@@ -128,12 +153,17 @@ export async function readTable(
   reporter: Reporter,
   onBadRow?: (problem: string) => void,
 ): Promise<LabelledTable> {
-  const options = given.byFirstRule ? { ...given, exactLabels: true } : given;
+  let options: Reading = given.byFirstRule ? { ...given, exactLabels: true } : given;
   const sheet = await openSheet(path, options, 'labelled', reporter);
   const { fixed } = sheet;
   const table = toTable(sheet, await filledRows(sheet), options, reporter);
   if (!fixed) table.rows = dropRepeatedHeaders(table, reporter);
   if (table.rows.length === 0) throw new UserError(`${sheet.path}: holds no rows; each needs a text and a label`);
+  const isSuggested = isSuggestionHeader(table.names);
+  if (isSuggested) {
+    options = optionsForSheet(table, options, reporter);
+    unescapeCells(table);
+  }
   const columns = fixed
     ? { text: [fixed.text], pair: fixed.pair ? [fixed.pair] : undefined, label: [fixed.label] }
     : chooseColumns(withWholeRows(table), options);
@@ -168,7 +198,7 @@ export async function readTable(
       else throw new UserError(problem);
     });
   }
-  if (hasLabelSets(rows)) {
+  if (hasLabelSets(rows) && !isSuggested) {
     reportLabelSets(table, rows, reporter);
     reportPooledLabels(table, columns.label[0], reporter);
   }

@@ -34,7 +34,11 @@ function tooManyRows(): UserError {
 }
 
 /** A workbook of one sheet, streamed. With `rowCount`, which leaves out the header, too many are refused at once. */
-export async function* workbookBytes(batches: OutputRows, rowCount = 0): AsyncGenerator<Uint8Array> {
+export async function* workbookBytes(
+  batches: OutputRows,
+  rowCount = 0,
+  name = 'Predictions',
+): AsyncGenerator<Uint8Array> {
   if (rowCount >= MAX_ROWS) throw tooManyRows();
   const source = batches[Symbol.asyncIterator]();
   const first = await source.next();
@@ -52,7 +56,7 @@ export async function* workbookBytes(batches: OutputRows, rowCount = 0): AsyncGe
     }
   }
   try {
-    yield* writeXlsxStream(rows(), { name: 'Predictions', columns, freezePane: { rows: 1 } });
+    yield* writeXlsxStream(rows(), { name, columns, freezePane: { rows: 1 } });
   } finally {
     await source.return?.();
   }
