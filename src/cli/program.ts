@@ -6,6 +6,7 @@ import { UserError } from '../support/errors.js';
 import { suggest } from '../support/suggest.js';
 import type { Command, CommandGroup } from './command.js';
 import { cacheCommands } from './commands/cache.js';
+import { compareCommand } from './commands/compare.js';
 import { dataCommands } from './commands/data.js';
 import { distillCommand } from './commands/distill.js';
 import { doctorCommand } from './commands/doctor.js';
@@ -28,6 +29,7 @@ const program: CommandGroup = {
   commands: [
     trainCommand,
     evaluateCommand,
+    compareCommand,
     predictCommand,
     explainCommand,
     featuresCommand,

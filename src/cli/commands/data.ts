@@ -4,9 +4,20 @@ import { UserError } from '../../support/errors.js';
 import { suggest } from '../../support/suggest.js';
 import { formatCount } from '../../support/units.js';
 import { formatCheck } from '../check.js';
-import { type CommandGroup, defineCommand, jsonOption, pluginOption, setOption, textOption } from '../command.js';
+import {
+  type CommandGroup,
+  checkpointOption,
+  defineCommand,
+  forceOption,
+  jsonOption,
+  pluginOption,
+  setOption,
+  textOption,
+  wholeNumberOf,
+} from '../command.js';
 import { print, toJson } from '../output.js';
 import { withReporter } from '../reporter.js';
+import { formatSuggestions } from '../suggestions.js';
 import { formatTable } from '../table.js';
 
 function corpusNamed(word: string): CorpusName {
@@ -43,6 +54,28 @@ const checkCommand = defineCommand({
   },
 });
 
+const suggestCommand = defineCommand({
+  name: 'suggest',
+  summary: 'Choose the unlabelled rows that are most worth labelling',
+  words: ['FILE'],
+  options: {
+    checkpoint: checkpointOption,
+    rows: textOption('How many rows to choose (default: 100)'),
+    output: { ...textOption('The .xlsx, .csv or .tsv file to fill in, for "train --from"'), demandOption: true },
+    force: forceOption,
+    set: setOption,
+    plugin: pluginOption,
+    json: jsonOption,
+  },
+  examples: ['new.xlsx --checkpoint checkpoints/tickets --rows 100 --output round-1.xlsx'],
+  async run({ words: [data], checkpoint, rows: count, output: out, force, set, json }): Promise<undefined> {
+    const rows = wholeNumberOf('--rows', count);
+    const { suggestRows } = await import('../../api/suggest/suggest.js');
+    const result = await withReporter((reporter) => suggestRows({ checkpoint, data, rows, out, force, set, reporter }));
+    await print(json ? toJson(result) : formatSuggestions(result, checkpoint, out));
+  },
+});
+
 const importCommand = defineCommand({
   name: 'import',
   summary: `Convert your copy of a corpus (${CORPUS_NAMES.join(', ')})`,
@@ -71,6 +104,6 @@ const fetchCommand = defineCommand({
 
 export const dataCommands: CommandGroup = {
   name: 'data',
-  summary: 'Check labelled texts; import or fetch a named corpus',
-  commands: [checkCommand, importCommand, fetchCommand],
+  summary: 'Check labelled texts; choose texts to label; import or fetch a named corpus',
+  commands: [checkCommand, suggestCommand, importCommand, fetchCommand],
 };
