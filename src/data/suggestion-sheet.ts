@@ -20,14 +20,18 @@ export const SHEET_NAMES = {
 /** What people type between labels, besides the `|` of the guesses. */
 const TYPED_SEPARATORS = [...'｜,，、;；'];
 
+/** `Model Guess` is `model_guess` still. */
+const isCalled = (name: string | null, wanted: string): boolean =>
+  foldName(name).replaceAll(' ', '_') === foldName(wanted).replaceAll(' ', '_');
+
 const guessIn = (names: (string | null)[]): number =>
-  names.findIndex((name) => name === SHEET_NAMES.guess || name === SHEET_NAMES.guesses);
+  names.findIndex((name) => isCalled(name, SHEET_NAMES.guess) || isCalled(name, SHEET_NAMES.guesses));
 
 export const isSuggestionHeader = (names: (string | null)[] = []): boolean => guessIn(names) >= 0;
 
 /** Whether a setting gives its columns by names, all of which are among these. */
-export function isNamedIn(names: string[], chosen: ColumnSettings['text']): boolean {
-  return [chosen].flat().every((name) => typeof name === 'string' && names.includes(name));
+function isNamedIn(names: string[], chosen: ColumnSettings['text']): boolean {
+  return [chosen].flat().every((name) => typeof name === 'string' && names.map(foldName).includes(foldName(name)));
 }
 
 /** Whether the settings name columns of this table for the text, and for any second text. */
@@ -37,9 +41,9 @@ export function namesTexts(names: string[], { text, pair = NO_PAIR }: ColumnSett
 
 function labelColumn({ path, names = [] }: Columns, { label }: ColumnSettings): string {
   if (typeof label === 'string' && names.includes(label)) return label;
-  const after = names.slice(guessIn(names) + 1).filter((name) => name && name !== SHEET_NAMES.probability);
-  if (after.includes(SHEET_NAMES.label)) return SHEET_NAMES.label;
-  if (after.length === 1) return after[0];
+  const after = names.slice(guessIn(names) + 1).filter((name) => name && !isCalled(name, SHEET_NAMES.probability));
+  const named = after.find((name) => isCalled(name, `${label}`) || isCalled(name, SHEET_NAMES.label));
+  if (named || after.length === 1) return named ?? after[0];
   throw new UserError(
     `${path}: cannot tell which column holds your labels. "${names[guessIn(names)]}" has only a model's guesses; ` +
       'set data.label to the column that you filled in',
@@ -55,15 +59,14 @@ export function optionsForSheet(
   const { path, names = [] } = table;
   const { earlierLabels } = options;
   const texts = !namesTexts(names, options) &&
-    names.includes(SHEET_NAMES.text) && {
+    isNamedIn(names, SHEET_NAMES.text) && {
       text: SHEET_NAMES.text,
-      pair: names.includes(SHEET_NAMES.pair) ? SHEET_NAMES.pair : NO_PAIR,
+      pair: isNamedIn(names, SHEET_NAMES.pair) ? SHEET_NAMES.pair : NO_PAIR,
     };
   const splitBy = { ...options.splitBy };
   for (const role of ['group', 'time'] as const) {
     const name = splitBy[role];
-    const isThere = typeof name === 'string' && names.map(foldName).includes(foldName(name));
-    if (name === undefined || isThere || !earlierLabels) continue;
+    if (name === undefined || isNamedIn(names, name) || !earlierLabels) continue;
     reporter.warn(`${path}: no column is named ${JSON.stringify(name)}, so data.${role} does not place its rows`);
     splitBy[role] = undefined;
   }
@@ -72,7 +75,7 @@ export function optionsForSheet(
     ...options,
     ...texts,
     label: labelColumn(table, options),
-    answerSeparators: names.includes(SHEET_NAMES.guesses) ? `|${typed.join('')}` : '',
+    answerSeparators: isCalled(names[guessIn(names)], SHEET_NAMES.guesses) ? `|${typed.join('')}` : '',
     splitBy,
     // The model goes on remembering the columns of the user's own files.
     onColumns: undefined,

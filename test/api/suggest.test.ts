@@ -160,7 +160,7 @@ describe('the sheet comes back', () => {
 
   test('without its column of labels, the guess is not taken in its place', async () => {
     const { at, checkpoint } = await project();
-    const sheet = writeRows(at('cut.tsv'), NEW, ['text', 'model_guess']);
+    const sheet = writeRows(at('cut.tsv'), NEW, ['Text', 'Model Guess']);
     for (const options of [{ from: checkpoint }, { config: SVM }]) {
       expect(await refusal(train({ ...options, data: sheet, out: at('new') }))).toContain("only a model's guesses");
     }

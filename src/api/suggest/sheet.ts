@@ -1,5 +1,5 @@
 // Lays out the sheet to fill in. data/suggestion-sheet.ts reads it back.
-import { type ColumnSettings, namesGiven } from '../../data/column-names.js';
+import { type ColumnSettings, foldName, namesGiven } from '../../data/column-names.js';
 import { shownOf } from '../../data/formats/sheet.js';
 import type { InputLayout } from '../../data/input.js';
 import { NONE_APPLIES } from '../../data/label-cells.js';
@@ -47,7 +47,9 @@ export function sheetOf(rows: Guessed[], { input, read, remembered, isMultiLabel
     (name) => !isAsTrained && !parts.some((part) => isInPlace(part) && name === textNames[part]),
   );
   const { guess, guesses, probability } = SHEET_NAMES;
-  const kept = keptNames(input, [...mistakable, ...labelNames, guess, guesses, probability]);
+  const reserved = [...mistakable, ...labelNames, guess, guesses, probability];
+  const inOtherCase = names.filter((name) => reserved.map(foldName).includes(foldName(name)));
+  const kept = keptNames(input, [...reserved, ...inOtherCase]);
   // Two empty columns for labels would leave it open which to fill in.
   const columns = [...names.keys()].filter(
     (column) => !labelNames.includes(names[column]) || rows.some(({ values }) => shownOf(values[column]).trim()),
