@@ -85,6 +85,14 @@ describe('with no file', () => {
     });
   });
 
+  test('test rows that were suggested for being hard do not count', async () => {
+    const { run } = project();
+    const rows = FRESH.map(([text, label]) => [text, '体育', label]);
+    const hard = await run('hard', rows, { header: ['text', 'model_guess', 'label'] });
+    const { rows: counted, leftOut } = await compare({ models: [await run('usual', ALL.slice(0, 90)), hard] });
+    expect([counted, leftOut.suggested]).toEqual([9, 6]);
+  });
+
   test('models for few labels have no rows to share, and the message says what to do', async () => {
     const { run } = project();
     const few = await run('few', ALL.slice(0, 12), {

@@ -51,8 +51,8 @@ export interface ChangedRow extends TextFields {
 export interface Comparison {
   /** How many rows count. */
   rows: number;
-  /** A row that any model has seen counts for none. Nor does one that a file of predictions leaves `unanswered`. */
-  leftOut: LeftOut & { unanswered: number };
+  /** A row that any model has seen counts for none. Nor does a `suggested` test row, or one that a file leaves `unanswered`. */
+  leftOut: LeftOut & { suggested: number; unanswered: number };
   /** The score that is tested. */
   metric: LeadMetric;
   finding: string;
@@ -63,11 +63,12 @@ export interface Comparison {
 }
 
 /** Says which rows were left out and why. Empty if none was. */
-export function describeLeftOut({ trained, nearCopies, dev, unanswered }: Comparison['leftOut']): string {
+export function describeLeftOut({ trained, nearCopies, dev, suggested, unanswered }: Comparison['leftOut']): string {
   return [
     trained > 0 && `${counted(trained, 'row')} that a model was trained on`,
     nearCopies > 0 && `${counted(nearCopies, 'near copy', 'near copies')} of training rows`,
     dev > 0 && `${counted(dev, 'row')} that a run had as dev`,
+    suggested > 0 && `${counted(suggested, 'row')} that "data suggest" chose for being hard`,
     unanswered > 0 && `${counted(unanswered, 'row')} that a file has no prediction for`,
   ]
     .filter(Boolean)
@@ -160,9 +161,13 @@ export async function compare(options: CompareOptions): Promise<Comparison> {
   const predictions = new Map<string, (Labelled | undefined)[]>();
   for (const file of files) predictions.set(file, await readPredictions(file, exam, reporter));
   const isUnanswered = (at: number): boolean => [...predictions.values()].some((answers) => !answers[at]);
-  const reasons = reasonsToLeaveOut(exam).map((reason, at) => reason ?? (isUnanswered(at) ? 'unanswered' : undefined));
+  // Such rows were picked for confusing one model, which any other then seems to beat.
+  const isHard = (at: number): boolean => data === undefined && !!exam.rows[at].isSuggested;
+  const reasons = reasonsToLeaveOut(exam).map(
+    (reason, at) => reason ?? (isHard(at) ? 'suggested' : isUnanswered(at) ? 'unanswered' : undefined),
+  );
   const counts = Object.fromEntries(countBy(reasons.filter(Boolean), String));
-  const leftOut = { trained: 0, nearCopies: 0, dev: 0, unanswered: 0, ...counts };
+  const leftOut = { trained: 0, nearCopies: 0, dev: 0, suggested: 0, unanswered: 0, ...counts };
   const kept = <Item>(items: Item[]): Item[] => items.filter((_, at) => !reasons[at]);
   const rows = kept(exam.rows);
   if (rows.length === 0)
@@ -171,6 +176,11 @@ export async function compare(options: CompareOptions): Promise<Comparison> {
     reporter.info(
       'A file of predictions does not say what its tool was trained on: see that it was none of these rows.',
     );
+  if (rows[0].isSuggested) {
+    reporter.warn(
+      `${data}: "data suggest" chose these rows for confusing one model, which will look worse than it is.`,
+    );
+  }
   if (leftOut.unanswered > 0) {
     reporter.warn(
       `Rows with no prediction count for no model. If a tool skipped the hard ones, that flatters it: ${leftOut.unanswered}`,
