@@ -2,19 +2,14 @@
 import { type Dataset, fingerprint } from '../data/dataset.js';
 import { checkApart } from '../data/output/file.js';
 import { located } from '../data/root.js';
-import { findOwnRows } from '../runs/data.js';
+import { findRowsBeside } from '../runs/data.js';
 import type { DataOrigin, RunRecord } from '../runs/record.js';
 import type { SavedModel } from '../runs/saved-model.js';
-import { silentReporter } from '../support/reporter.js';
 
-/** The run's rows, or else why they cannot be had. Of the overrides, only those that say where its files have moved count. */
+/** The run's rows, or else why they cannot be had. Among several runs, an override of a path may be meant for another. */
 export async function ownRowsOf({ record, config }: SavedModel): Promise<Dataset | string> {
-  const { data } = record.config;
-  const found = await findOwnRows(record, data, silentReporter);
-  const { corpus, path, train, dev, test } = config.data;
-  const moved = { ...data, corpus, path, train, dev, test };
-  const isMoved = (['path', 'train', 'dev', 'test'] as const).some((key) => moved[key] !== data[key]);
-  return typeof found === 'string' && isMoved ? findOwnRows(record, moved, silentReporter) : found;
+  const found = await findRowsBeside(record, record.config.data);
+  return typeof found === 'string' ? findRowsBeside(record, config.data) : found;
 }
 
 /** Whether the run is known to have had rows in this part. */
