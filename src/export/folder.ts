@@ -113,13 +113,11 @@ export async function writeFolder(
       [ONNX]: onnx,
       [SAMPLES]: samplesJson(texts, samples.inputs, expected),
     }),
+    ...(description.runner && (await runnerFiles(description.runner))),
     [RECORD]: JSON.stringify(record, null, 2),
     [EXPORT]: `${JSON.stringify(description, null, 2)}\n`,
   };
   await writeSynced(join(folder, '.gitattributes'), GIT_ATTRIBUTES);
-  for (const [name, content] of Object.entries(description.runner ? await runnerFiles(description.runner) : {})) {
-    await writeSynced(join(folder, name), content);
-  }
   await writeCheckpoint(folder, files, NEWEST_FORMAT);
   return { description, samples };
 }

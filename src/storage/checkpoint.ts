@@ -89,7 +89,7 @@ export async function readCheckpoint(folder: string): Promise<Record<string, Uin
   for (const [name, hash] of Object.entries((await readManifest(folder)).files)) {
     const content = await readPart(folder, name);
     if (sha256(content) === hash) files[name] = content;
-    else if (name.endsWith('.json') && sha256(withoutCrLf(content)) === hash)
+    else if (/\.(json|py|txt)$/.test(name) && sha256(withoutCrLf(content)) === hash)
       files[name] = Buffer.from(withoutCrLf(content));
     else throw new DamagedCheckpoint(folder, `${name} does not match its hash`);
   }

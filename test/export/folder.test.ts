@@ -66,7 +66,7 @@ it('an export comes through Git for Windows unchanged, and opens even if its lin
 
   rmSync(join(folder, '.gitattributes'));
   const converted = throughGit();
-  for (const name of ['manifest.json', 'classifier.json', 'encoder/vocab.txt']) {
+  for (const name of ['manifest.json', 'classifier.json', 'predict.py', 'encoder/vocab.txt']) {
     expect(readFileSync(join(converted, name), 'utf8')).toContain('\r\n');
   }
   expect(await predictWith(converted, TEXTS)).toEqual(await predictWith(folder, TEXTS));
@@ -180,6 +180,7 @@ it.each(['format-1/exported', 'format-1/fine-tuned', 'format-2/exported'])(
 
     const { folder: copy, runner } = await exported(folder);
     expect(readFileSync(runner, 'utf8')).toContain('def predict(');
+    expect(readJsonIn(copy, 'manifest.json').files).toHaveProperty(['predict.py']);
     const again = readJsonIn(copy, 'samples.json');
     expect(
       largestDifference(
