@@ -1,6 +1,7 @@
 // Everything here is promised to keep working in later releases, so little is exported.
 
 import * as checking from './api/check/check.js';
+import * as comparing from './api/compare/compare.js';
 import * as distilling from './api/distill.js';
 import * as diagnosing from './api/doctor.js';
 import * as evaluating from './api/evaluate.js';
@@ -12,6 +13,7 @@ import * as loading from './api/load-classifier.js';
 import * as predicting from './api/predict.js';
 import * as reporting from './api/report.js';
 import * as serving from './api/serve.js';
+import * as suggesting from './api/suggest/suggest.js';
 import * as training from './api/train.js';
 import * as vectorScores from './api/vectors/evaluate.js';
 import * as neighbours from './api/vectors/similar.js';
@@ -23,6 +25,8 @@ import * as cache from './encoders/cache-admin.js';
 import type { LoadOptions } from './runs/saved-model.js';
 
 export type { CheckDataOptions, DataCheck } from './api/check/check.js';
+export type { ChangedRow, CompareOptions, Comparison } from './api/compare/compare.js';
+export type { ModelResult } from './api/compare/results.js';
 export type { DistillOptions, DistillResult } from './api/distill.js';
 export type { DoctorOptions } from './api/doctor.js';
 export type { EvaluateOptions } from './api/evaluate.js';
@@ -33,6 +37,7 @@ export type { TextClassifier } from './api/load-classifier.js';
 export type { PredictFileOptions } from './api/predict.js';
 export type { ReportOptions, ReportResult } from './api/report.js';
 export type { ServeOptions, Server } from './api/serve.js';
+export type { Suggestion, SuggestOptions, SuggestResult } from './api/suggest/suggest.js';
 export type { TrainOptions, TrainResult } from './api/train.js';
 export type { EvaluateVectorsOptions } from './api/vectors/evaluate.js';
 export type { SimilarWordsOptions } from './api/vectors/similar.js';
@@ -82,6 +87,14 @@ export const report = checked(reporting.report, {
 });
 
 export const evaluate = checked(evaluating.evaluate, { ...MODEL, split: true, data: true, maxError: true });
+export const compare = checked(comparing.compare, { ...LOAD, models: true, data: true, out: true, force: true });
+export const suggestRows = checked(suggesting.suggestRows, {
+  ...MODEL,
+  data: true,
+  rows: true,
+  out: true,
+  force: true,
+});
 export const explain = checked(explaining.explain, { ...MODEL, texts: true, label: true });
 export const writeFeatures = checked(features.writeFeatures, { ...MODEL, ...WRITING, data: true, force: true });
 export const exportModel = checked(exporting.exportModel, { ...MODEL, ...WRITING, format: true });

@@ -2,49 +2,18 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { formatTable } from '../../dist/cli/table.js';
-import { dataRoot } from '../../dist/data/root.js';
-import { inHashOrder, labelsOf, mergeDuplicates, ranked } from '../../dist/data/split.js';
-import { type Row, readRows, textsOf } from '../../dist/data/table.js';
+import { inHashOrder, labelsOf, ranked } from '../../dist/data/split.js';
+import { textsOf } from '../../dist/data/table.js';
 import { evaluate, train } from '../../dist/index.js';
-import { sha256 } from '../../dist/storage/files.js';
 import { range } from '../../dist/support/arrays.js';
-import { silentReporter } from '../../dist/support/reporter.js';
 import { commandLine, machine, note, runCommand, wholeNumber } from './command.js';
+import { CORPORA, rowsOf } from './corpora.js';
 import { percent, sum } from './numbers.js';
 import { pythonWithPeers, startPeer } from './python.js';
 
-interface Corpus {
-  /** The rows to draw from, and those to score. One file is halved by hash: the recipe was chosen on the first half. */
-  files: string[];
-  names?: Record<string, string>;
-  freshRows: number;
-}
-
-const REVIEWS = { 1: '好评', 0: '差评' };
-const CORPORA: Record<string, Corpus> = {
-  thucnews: {
-    files: ['thucnews/train.tsv', 'thucnews/test.tsv'],
-    // biome-ignore format: a glossary
-    names: { finance: '财经', realty: '房产', stocks: '股票', education: '教育', science: '科技', society: '社会', politics: '时政', sports: '体育', game: '游戏', entertainment: '娱乐' },
-    freshRows: 4000,
-  },
-  waimai: { files: ['reviews/waimai_10k.tsv'], names: REVIEWS, freshRows: 2000 },
-  hotels: { files: ['reviews/chnsenticorp_htl.tsv'], names: REVIEWS, freshRows: 600 },
-  fudan: { files: ['fudan/titles.tsv'], freshRows: 1000 },
-};
 /** Each draw takes its unlabelled texts from this many, so that the draws share their encoding. */
 const UNLABELLED_POOL = 10_000;
 const PEERS = ['svm', 'logistic', 'setfit'] as const;
-
-async function rowsOf({ files, names, freshRows }: Corpus): Promise<Record<'pool' | 'fresh', Row[]>> {
-  const read = async (file: string): Promise<Row[]> =>
-    mergeDuplicates(await readRows(join(dataRoot(), file), { text: 'text', label: 'label' }, silentReporter)).rows.map(
-      ({ text, label }) => ({ text, label: names?.[label] ?? label }),
-    );
-  const [all, other] = await Promise.all(files.map(read));
-  const half = (isFirst: boolean): Row[] => all.filter(({ text }) => sha256(text) < '8' === isFirst);
-  return { pool: other ? all : half(true), fresh: inHashOrder(other ?? half(false), 0).slice(0, freshRows) };
-}
 
 const options = commandLine('bench:few-labels')
   .options({

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { fstatSync, type Stats } from 'node:fs';
-import { mkdir, open, realpath, rm, stat, writeFile } from 'node:fs/promises';
-import { dirname, extname, resolve, sep } from 'node:path';
+import { mkdir, open, rm, writeFile } from 'node:fs/promises';
+import { dirname, extname } from 'node:path';
 import type { PredictedRow, PredictedTable } from '../api/predict.js';
+import { checkApart, explainOutputError } from '../data/output/file.js';
 import { PARTIAL_SUFFIX, writeAtomically } from '../storage/files.js';
 import { checkReplaceable, noteWritten, type OutputOptions } from '../storage/outputs.js';
-import { errorCode, errorMessage, UserError } from '../support/errors.js';
+import { UserError } from '../support/errors.js';
 import { isBlank, jsonLines, tableRows } from './predictions.js';
 import { catchSignals } from './signals.js';
 
@@ -37,22 +37,8 @@ function writerFor(output: string): Writer {
 /** Refuses an output file before any work is done. `input` is a path, or the descriptor of stdin. */
 export async function checkOutput(output: string, input?: string | number, options: OutputOptions = {}): Promise<void> {
   writerFor(output);
-  const target = await stat(output).catch(() => undefined);
-  if (target?.isDirectory()) throw new UserError(`--output ${output}: is a folder; name a file`);
-  if (input !== undefined) await checkApart(output, target, input);
+  await checkApart(output, input);
   await checkReplaceable(output, COMMAND, options);
-}
-
-async function checkApart(output: string, target: Stats | undefined, input: string | number): Promise<void> {
-  const source = typeof input === 'number' ? fstatSync(input) : await stat(input).catch(() => undefined);
-  if (target && source?.dev === target.dev && source.ino === target.ino) {
-    throw new UserError(`--output ${output}: this is the input file; choose another name`);
-  }
-  if (typeof input === 'number' || !source?.isDirectory()) return;
-  const folder = await realpath(dirname(output)).catch(() => resolve(dirname(output)));
-  if ((folder + sep).startsWith((await realpath(input)) + sep)) {
-    throw new UserError(`--output ${output}: this is in the input folder; choose another place`);
-  }
 }
 
 /**
@@ -100,11 +86,7 @@ export async function writePredictions(
   try {
     await writeWhenWhole(output, await writerFor(output)({ ...table, batches: counted() }, topK));
   } catch (error) {
-    if (hasPredictingFailed) throw error;
-    if (error instanceof UserError) throw new UserError(`--output ${output}: ${error.message}`, { cause: error });
-    if (errorCode(error) === undefined) throw error;
-    const problem = `cannot be written (${errorMessage(error)}); close it if it is open, or choose another place`;
-    throw new UserError(`--output ${output}: ${problem}`, { cause: error });
+    throw hasPredictingFailed ? error : explainOutputError(output, error);
   }
   await noteWritten(output, COMMAND);
   return counts;

@@ -2,9 +2,9 @@
 
 import type { PredictedTable } from '../api/predict.js';
 import { likeliest, type Prediction, probabilityOf } from '../classifiers/prediction.js';
-import type { Value } from '../data/formats/sheet.js';
 import { joinLabels } from '../data/labels.js';
-import type { OutputRow, OutputRows } from '../data/output/table.js';
+import { keptNames } from '../data/output/names.js';
+import { type OutputRow, type OutputRows, probabilityCell } from '../data/output/table.js';
 import { printable } from '../support/printable.js';
 import { percent } from '../support/units.js';
 import { toJson } from './output.js';
@@ -38,19 +38,6 @@ export function predictionJson(prediction: Prediction, topK?: number): string {
   return toJson({ ...prediction, probabilities: Object.fromEntries(likeliest(prediction, topK)) });
 }
 
-/** A name for each of the input's columns that no other column has, and none of `added`. */
-function keptNames({ names, textColumn, pairColumn }: PredictedTable, added: string[]): string[] {
-  const taken = new Set(added);
-  return names.map((given, column) => {
-    let name = given || (column === textColumn ? 'text' : column === pairColumn ? 'text_pair' : `column_${column + 1}`);
-    while (taken.has(name) || (name !== given && names.includes(name))) {
-      name = added.includes(name) ? `input_${name}` : `${name}_${column + 1}`;
-    }
-    taken.add(name);
-    return name;
-  });
-}
-
 /** Each row as `--json` prints it, after the input's own keys. */
 export async function* jsonLines(table: PredictedTable, topK?: number): AsyncGenerator<string> {
   const { names, textColumn, pairColumn } = table;
@@ -73,12 +60,6 @@ export async function* jsonLines(table: PredictedTable, topK?: number): AsyncGen
     }
     yield lines;
   }
-}
-
-/** A probability has about 7 digits; more would be noise. */
-function probabilityCell(probability: number): Value {
-  const shown = probability.toFixed(6);
-  return { shown, json: shown, number: Number(shown) };
 }
 
 function predictionCells(prediction: Prediction, topK: number | undefined): OutputRow {

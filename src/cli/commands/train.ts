@@ -7,6 +7,7 @@ import { defineCommand, jsonOption, pluginOption, setOption, switchOption, textO
 import { print, toJson } from '../output.js';
 import { formatPrediction } from '../predictions.js';
 import { formatHeadlines } from '../scores.js';
+import { quoteForShell } from '../shell.js';
 import { runStoppable } from '../stoppable.js';
 import { truncate } from '../table.js';
 
@@ -62,9 +63,4 @@ function noScore(rows: number, flags: string[]): string {
     `This model has no score, and its probabilities are unchecked: ${why}. Label some texts, and then:\n` +
     `  npx acbilstm evaluate ${flags.join(' ')} --data FILE`
   );
-}
-
-function quoteForShell(word: string): string {
-  if (/^[\p{L}\p{N}_./:-]+$/u.test(word)) return word;
-  return process.platform === 'win32' ? `"${word}"` : `'${word.replaceAll("'", "'\\''")}'`;
 }
