@@ -2,7 +2,7 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { checkLabel, type Explanation } from '../classifiers/explanation.js';
 import type { Abstention, Prediction, PredictOptions } from '../classifiers/prediction.js';
-import { innerTextOf, isPair, type TextOrPair } from '../data/pairs.js';
+import { innerTextOf, type TextOrPair } from '../data/pairs.js';
 import { abstentionFor, decide, keepLikeliest } from './decision.js';
 import type { Exchanges } from './exchanges.js';
 import { LIMITS } from './limits.js';
@@ -103,8 +103,6 @@ export function addModelRoutes(app: FastifyInstance, services: Services): void {
     withModel(reply, texts.length, async (model, signal) => {
       checkLabel(label, model.info);
       const inner = innerTexts(texts, model);
-      // Deleting words would join the two texts into one, which is not what the model reads.
-      if (inner.some(isPair)) throw new Refusal(400, 'A pair of texts cannot be explained; /predict gives its label.');
       const id = explanations.count++;
       // A text with its shortened copies is a batch already.
       const explaining: Work<Explanation> = {

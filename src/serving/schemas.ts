@@ -39,15 +39,19 @@ const ofSomeModels = {
   ),
 };
 
-const word = record('A word or a punctuation mark.', {
-  word: text('As in the text.'),
-  start: whole('Where it begins, in UTF-16 units.'),
-  end: whole('Just past its end.'),
-  tag: text("jieba's part of speech."),
-  weight: orNull(figure('Its ITF-IDF weight, if the model weighs words.')),
-  attention: orNull(figure('Its share of the attention, if the model has any.')),
-  contribution: figure("Its share of the explained label's probability. Negative if it speaks against that label."),
-});
+const word = record(
+  'A word or a punctuation mark.',
+  {
+    word: text('As in the text.'),
+    start: whole('Where it begins, in UTF-16 units.'),
+    end: whole('Just past its end.'),
+    tag: text("jieba's part of speech."),
+    weight: orNull(figure('Its ITF-IDF weight, if the model weighs words.')),
+    attention: orNull(figure('Its share of the attention, if the model has any.')),
+    contribution: figure("Its share of the explained label's probability. Negative if it speaks against that label."),
+  },
+  { field: { ...text('Only in a pair: the key that holds its text.'), enum: ['text', 'pair'] } },
+);
 const explanation = {
   ...prediction,
   explained: text('The label that the contributions are to.'),

@@ -237,10 +237,16 @@ describe.skipIf(!existsSync(CHROMIUM))('in Chromium', () => {
     await page.getByLabel('Second text of each pair').fill('股票基金');
     expect(await shown('#result')).toEqual(['']);
     expect(await ask('足球冠军')).toMatch(/^This pair is most likely 异/);
+    await poll(() => shown('.shaded')).toEqual(['足球冠军', '股票基金']);
+    await page.getByText('Every word in figures').click();
+    expect(await shown('td:nth-child(2)')).toEqual(['1', '1', '2', '2']);
     await look('pair-phone');
     const post = (route, entry) => page.request.post(`${server.url}/${route}`, { data: { texts: [entry] } });
     expect((await (await post('predict', '足球')).json()).error).toContain('reads pairs');
-    expect((await (await post('explain', ['足球', '足球'])).json()).error).toContain('cannot be explained');
+    expect((await (await post('explain', ['足球', ' 足球'])).json()).explanations[0].words).toMatchObject([
+      { word: '足球', field: 'text', start: 0 },
+      { word: '足球', field: 'pair', start: 1 },
+    ]);
 
     const buffer = Buffer.from('text,text_pair\n足球冠军,足球冠军\n,\n足球冠军,股票基金\n');
     await page.locator('#file').setInputFiles({ name: 'pairs.csv', mimeType: 'text/csv', buffer });

@@ -60,11 +60,6 @@ function answerView(answer: Answer, asked: Asked): HTMLElement {
   );
   const nameOf = (label: string): string =>
     asked.levelSeparator ? label.replaceAll(asked.levelSeparator, ' › ') : label;
-  const opening = [sentenceOf(answer, asked), ...levelNotes(answer)];
-  if (pair !== undefined) {
-    const labels = listed(ranked.slice(0, SHOWN_LABELS).map((one) => `${nameOf(one)} ${percent(probabilities[one])}`));
-    return make('div', {}, ...opening, make('p', { className: 'note' }, say('ofPair', { labels })));
-  }
   const panel = make('div', { className: 'explanation' });
   let latest: AbortController | undefined;
   asked.signal.addEventListener('abort', () => latest?.abort());
@@ -83,7 +78,7 @@ function answerView(answer: Answer, asked: Asked): HTMLElement {
         );
     panel.replaceChildren(heading, make('p', { className: 'note' }, say('explaining')));
     try {
-      const body = JSON.stringify({ texts: [text], label });
+      const body = JSON.stringify({ texts: [pair === undefined ? text : [text, pair]], label });
       const response = await request('explain', body, signal);
       if (modelOf(response) !== asked.model) throw new Problem(say('modelChanged'));
       const [explanation] = (await response.json()).explanations;
@@ -113,7 +108,8 @@ function answerView(answer: Answer, asked: Asked): HTMLElement {
   return make(
     'div',
     {},
-    ...opening,
+    sentenceOf(answer, asked),
+    ...levelNotes(answer),
     make('p', { className: 'note' }, say('pick')),
     make('div', { className: 'labels' }, ...buttons, more),
     panel,

@@ -35,6 +35,7 @@ function strongest(words: ExplainedWord[], sign: 1 | -1): HTMLElement[] {
 function tableOf(words: ExplainedWord[]): HTMLElement {
   const cells = {
     word: ({ word }: ExplainedWord) => word,
+    field: ({ field }: ExplainedWord) => field && { text: '1', pair: '2' }[field],
     contribution: ({ contribution }: ExplainedWord) => points(contribution),
     weight: ({ weight }: ExplainedWord) => weight?.toFixed(2),
     attention: ({ attention }: ExplainedWord) => (attention === null ? undefined : `${(100 * attention).toFixed(1)}%`),
@@ -57,11 +58,13 @@ function tableOf(words: ExplainedWord[]): HTMLElement {
 
 /** `label` is the explained one, as the page spells it. */
 export function explanationView(explanation: Explanation, label: string): HTMLElement[] {
-  const { text, words, baseline, probabilities, explained } = explanation;
+  const { text, pair, words, baseline, probabilities, explained } = explanation;
   const full = Math.max(LEAST_FULL_SHADE, ...words.map(({ contribution }) => Math.abs(contribution)));
   const sum = { label, baseline: percent(baseline), probability: percent(probabilities[explained]) };
+  const ofFirst = words.filter(({ field }) => field !== 'pair');
   return [
-    shadedText(text, words, full),
+    shadedText(text, ofFirst, full),
+    ...(pair === undefined ? [] : [shadedText(pair, words.slice(ofFirst.length), full)]),
     make('p', { className: 'note' }, say('legend', { label })),
     ...strongest(words, 1),
     ...strongest(words, -1),

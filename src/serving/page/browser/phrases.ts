@@ -39,7 +39,6 @@ const en = {
   levels: 'By level: {levels}',
   lines: 'Lines: {count}. Open one to see more.',
   pick: 'Choose a label to see the words for and against it. The answer stays as it is.',
-  ofPair: 'Probabilities: {labels}. The words of a pair cannot be explained.',
   isAnswer: 'Answer',
   allLabels: 'Show all {count} labels',
 
@@ -53,6 +52,7 @@ const en = {
   sum: 'With no text, {label} has {baseline}. The contributions, in percentage points, take it to {probability}.',
   everyWord: 'Every word in figures',
   word: 'Word',
+  field: 'Text',
   contribution: 'Contribution',
   weight: 'Weight',
   attention: 'Attention',
@@ -135,7 +135,6 @@ const zh: typeof en = {
   levels: '各级概率：{levels}',
   lines: '共 {count} 行。点开任意一行可查看详情。',
   pick: '点选一个标签，可查看哪些词支持或反对它；分类结果不会因此改变。',
-  ofPair: '各标签的概率：{labels}。文本对不提供逐词解释。',
   isAnswer: '结果',
   allLabels: '显示全部 {count} 个标签',
 
@@ -149,6 +148,7 @@ const zh: typeof en = {
   sum: '没有文本时，“{label}”的概率是 {baseline}；加上各词的贡献（百分点）后是 {probability}。',
   everyWord: '每个词的数值',
   word: '词',
+  field: '第几段',
   contribution: '贡献',
   weight: '权重',
   attention: '注意力',
