@@ -36,7 +36,11 @@ async function scoreRun(folder: string, reporter: Reporter): Promise<Scored> {
       const found = classifier.task.disagreement(probabilities[at], row);
       return found ? [{ text, label: row.label, predicted: found.predicted, probability: found.probability }] : [];
     });
-    return { split, scores, mistakes: mistakes.sort((a, b) => b.probability - a.probability) };
+    return {
+      split: scores.isCrossValidated ? 'cross-validated' : split,
+      scores,
+      mistakes: mistakes.sort((a, b) => b.probability - a.probability),
+    };
   } finally {
     await classifier.dispose();
   }

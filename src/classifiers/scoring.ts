@@ -1,3 +1,4 @@
+import { fairRowsOf } from '../data/few-labels.js';
 import type { KnownTexts } from '../data/known-texts.js';
 import { labelsIn } from '../data/labels.js';
 import type { Splits } from '../data/split.js';
@@ -71,9 +72,16 @@ export async function scoreRows(
 ): Promise<Scoring | undefined> {
   const { task } = classifier;
   if (trained === 'folds') {
-    const probabilities = classifier.outOfFold as Float32Array[];
-    const scores: Scores = { ...scoresWithCoverage(task, probabilities, all), isCrossValidated: true };
-    return { scores, rows: all, probabilities };
+    const fair = fairRowsOf(all);
+    const [rows, probabilities] = [
+      fair.map((row) => all[row]),
+      fair.map((row) => (classifier.outOfFold as Float32Array[])[row]),
+    ];
+    return {
+      scores: { ...scoresWithCoverage(task, probabilities, rows), isCrossValidated: true },
+      rows,
+      probabilities,
+    };
   }
   const { isNew, leftOut } = trained.sift(all);
   const counted = <Item>(items: Item[]): Item[] => items.filter((_, at) => isNew[at]);

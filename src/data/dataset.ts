@@ -5,7 +5,7 @@ import { type Reporter, silentReporter } from '../support/reporter.js';
 import { type ClassEntry, readClasses } from './classes.js';
 import { CORPUS_FILES, LABELLED_CORPUS_NAMES } from './corpora/names.js';
 import { ensureCorpus } from './corpora/store.js';
-import { hasFewLabels } from './few-labels.js';
+import { fairRowsOf, hasFewLabels } from './few-labels.js';
 import type { Contents } from './in-memory.js';
 import { countLabels, hasLabelSets } from './labels.js';
 import { depthOf, levelSeparatorOf, withoutAncestors } from './levels.js';
@@ -91,6 +91,7 @@ interface Cutting {
 
 /** A class with fewer training rows than this is reported. */
 const RARE_CLASS_ROWS = 5;
+const MOST_FAIR_ROWS_HELD_OUT = 0.8;
 
 /** SHA-256 of the texts and labels, in order. */
 export function fingerprint(rows: Row[]): string {
@@ -199,6 +200,20 @@ function splitAsUsed(path: string, rows: Row[], settings: DataSettings, listener
   return splits;
 }
 
+/** Suggested rows are trained on, and the others give dev and test their shares of all the rows, as far as they can. */
+function splitFairly(
+  rows: Row[],
+  seed: number,
+  { dev, test }: Record<'dev' | 'test', number>,
+  rule: SplitRule,
+): Splits {
+  const fair = fairRowsOf(rows).map((row) => rows[row]);
+  if (fair.length === rows.length) return splitRows(rows, seed, { dev, test }, rule);
+  const scale = Math.max(Math.min(rows.length / fair.length, MOST_FAIR_ROWS_HELD_OUT / (dev + test)), 1);
+  const splits = splitRows(fair, seed, { dev: scale * dev, test: scale * test }, rule);
+  return { ...splits, train: inHashOrder([...splits.train, ...rows.filter(({ isSuggested }) => isSuggested)], seed) };
+}
+
 function splitSource(
   { role, path, ...read }: DataFile,
   settings: DataSettings,
@@ -224,8 +239,8 @@ function splitSource(
   if (staysWhole) listener.info(`${path}: its rows were chosen for being hard, so none is held out to be scored`);
   if (isUnsplit || staysWhole) return { train: inHashOrder(rows, splitSeed), dev: [], test: [] };
   if (isByUse) return splitAsUsed(path, rows, role === 'train' ? { ...settings, testShare: 0 } : settings, listener);
-  if (role === 'train') return splitRows(rows, splitSeed, { dev: devShare, test: 0 }, rule);
-  if (!fold || !folds) return splitRows(rows, splitSeed, { dev: devShare, test: testShare }, rule);
+  if (role === 'train') return splitFairly(rows, splitSeed, { dev: devShare, test: 0 }, rule);
+  if (!fold || !folds) return splitFairly(rows, splitSeed, { dev: devShare, test: testShare }, rule);
   const [label, fewest] = [...countLabels(rows)].sort((a, b) => a[1] - b[1])[0] ?? ['', folds];
   if (fewest < folds) {
     listener.refuse(
@@ -354,7 +369,7 @@ export function doubtsAbout({ labels, train, dev, test, isUnsplit }: Dataset): s
   if (dev.length === 0 && !isUnsplit) {
     doubts.push(`there are no dev rows, since no class has ${FEWEST_TO_SCORE} distinct texts; add rows`);
   }
-  const scored = test.length > 0 ? test : isUnsplit ? train : dev;
+  const scored = test.length > 0 ? test : isUnsplit ? fairRowsOf(train).map((row) => train[row]) : dev;
   const hard = scored.filter(({ isSuggested }) => isSuggested).length;
   if (hard > 0) {
     doubts.push(

@@ -10,8 +10,16 @@ export const [FEW_ROWS, FEW_ROWS_A_CLASS, FEW_ROWS_OF_MANY_CLASSES] = [600, 20, 
 /** With fewer texts that are unlike one another, a cross-validated score would say nothing. */
 const FEWEST_TO_CROSS_VALIDATE = 4;
 
+const FEWEST_FAIR_ROWS = 20;
+
 export function hasFewLabels(rows: number, classes: number): boolean {
   return rows <= Math.max(FEW_ROWS, Math.min(FEW_ROWS_A_CLASS * classes, FEW_ROWS_OF_MANY_CLASSES));
+}
+
+/** The rows that can stand for new texts: not those that `data suggest` chose for being hard, if enough others are there. */
+export function fairRowsOf(rows: Row[]): number[] {
+  const fair = [...rows.keys()].filter((row) => !rows[row].isSuggested);
+  return fair.length >= FEWEST_FAIR_ROWS ? fair : [...rows.keys()];
 }
 
 /** The rows that are joined, directly or through others, by being copies of one text or by `data.group`. */

@@ -92,7 +92,7 @@ export interface Mistake {
 export interface Details {
   /** One for each run. A model without epochs has a single record. */
   histories: EpochRecord[][];
-  split: 'dev' | 'test';
+  split: 'dev' | 'test' | 'cross-validated';
   /** Of the first run, if there are several. */
   scores: Scores;
   /** The most confident first. */

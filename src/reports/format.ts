@@ -18,9 +18,12 @@ const METRIC_NAMES: Record<Metric, [string, string]> = {
 };
 
 export const metricName = (metric: Metric, say: Say): string => say(...METRIC_NAMES[metric]);
-export const splitName = (split: 'dev' | 'test', say: Say): string => say(split, split === 'dev' ? '验证集' : '测试集');
+const SPLITS = { dev: '验证集', test: '测试集', 'cross-validated': '交叉验证' };
+export type ScoredRows = keyof typeof SPLITS;
+
+export const splitName = (split: ScoredRows, say: Say): string => say(split, SPLITS[split]);
 /** As in `Test accuracy`. */
-export const scoreName = (split: 'dev' | 'test', metric: Metric, say: Say): string =>
+export const scoreName = (split: ScoredRows, metric: Metric, say: Say): string =>
   capitalised(splitName(split, say)) + say(' ', '') + metricName(metric, say);
 
 export const escapeMarkup = (text: string): string =>

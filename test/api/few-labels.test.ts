@@ -92,6 +92,26 @@ describe('with few labels', () => {
     expect((await distill({ checkpoint, out: at('student') })).texts).toMatchObject({ train: 24, unlabelled: 90 });
   });
 
+  test('rows that were suggested for being hard are learnt from and never scored, however many they grow to', async () => {
+    const { run, at } = project(ALL.slice(0, 60));
+    const sheetOf = (name, rows) =>
+      writeRows(
+        at(name),
+        rows.map(([text, label]) => [text, '体育', label]),
+        ['text', 'model_guess', 'label'],
+      );
+    const first = await run();
+    const second = await run({ from: first.checkpoint, data: sheetOf('a.tsv', ALL.slice(60, 90)), out: 'second' });
+    expect([second.rows.train, second.test.rows, second.reporter.warnings]).toEqual([90, 60, []]);
+    const third = await run({
+      from: second.checkpoint,
+      data: sheetOf('b.tsv', ALL.slice(90, 640)),
+      out: 'third',
+      set: ['model.type=svm'],
+    });
+    expect(third.rows).toEqual({ train: 592, dev: 24, test: 24 });
+  });
+
   test('several labels to a text, and levels', async () => {
     const sets = ALL.slice(0, 48).map(([text, label], at) =>
       at % 2 ? [text + ALL[at + 49][0], `${label}|${ALL[at + 49][1]}`] : [text, label],

@@ -1,7 +1,7 @@
 // Learning from few labels or none. No row can be spared for dev, so the whole fit is cross-validated to calibrate it.
 import { Matrix } from 'ml-matrix';
 import type { Dataset } from '../../data/dataset.js';
-import { dealFolds } from '../../data/few-labels.js';
+import { dealFolds, fairRowsOf } from '../../data/few-labels.js';
 import { pathOf } from '../../data/levels.js';
 import { type Row, textsOf } from '../../data/table.js';
 import type { Context } from '../../encoders/encoder.js';
@@ -100,8 +100,9 @@ async function learn(
   const fit = fitterOf({ train, names, unlabelled }, targets, settings.seed);
   const folds = dealFolds(dataset.train, foldsFor(train.rows), settings.seed);
   const margins = await crossValidate(fit, train, folds, context);
-  const heldOut = folds.length > 0 ? targets : [];
-  const calibration = task.calibrate(margins, heldOut, usualTemperature(labels.length, train.rows));
+  const fair = folds.length > 0 ? fairRowsOf(dataset.train) : [];
+  const ofFair = <Item>(items: Item[]): Item[] => fair.map((row) => items[row]);
+  const calibration = task.calibrate(ofFair(margins), ofFair(targets), usualTemperature(labels.length, train.rows));
   const { temperature, shift } = calibration;
   const calibrated = margins.map((own) =>
     task.probabilities(
@@ -109,7 +110,7 @@ async function learn(
       temperature,
     ),
   );
-  const tuned = task.tuned(calibrated, heldOut);
+  const tuned = task.tuned(ofFair(calibrated), ofFair(targets));
   const outOfFold = folds.length > 0 ? withFairThresholds(tuned, calibrated, targets, folds) : undefined;
   const weights = weightsOf(fit(range(train.rows)), calibration);
   const classifier = new PromptClassifier(tuned, { settings, context, encoder, weights }, outOfFold);
@@ -122,7 +123,9 @@ async function learn(
     classifier.probabilities(textsOf(rows), { cache: true });
   const trainLoss = train.rows > 0 ? task.logLoss(await probabilitiesOf(dataset.train), targets) : 0;
   const [onDev, devTargets] =
-    dataset.dev.length > 0 ? [await probabilitiesOf(dataset.dev), task.targets(dataset.dev)] : [outOfFold, targets];
+    dataset.dev.length > 0
+      ? [await probabilitiesOf(dataset.dev), task.targets(dataset.dev)]
+      : [outOfFold && ofFair(outOfFold), ofFair(targets)];
   const dev = onDev ? tuned.devScores(onDev, devTargets) : null;
   return { classifier, history: [{ epoch: 1, step: 1, learningRate: 0, trainLoss, dev }] };
 }
