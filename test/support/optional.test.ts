@@ -46,6 +46,6 @@ test('the advised versions are those that are declared, tested and documented', 
   for (const [name, { version }] of Object.entries(OPTIONAL_PACKAGES)) {
     expect([peerDependencies[name], peerDependenciesMeta[name]]).toEqual([`^${version}`, { optional: true }]);
     expect(read('.ci/optional-packages')).toContain(`${name}@${version}`);
-    expect(read('docs/optional-packages.md')).toContain(installCommand(name));
+    expect(read('docs/reference/installing.md')).toContain(installCommand(name));
   }
 });
