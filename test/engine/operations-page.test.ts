@@ -7,20 +7,20 @@ import { projectRoot } from '../support/helpers.js';
 import { golden } from './golden.js';
 import { operations } from './operations.js';
 
-const path = join(projectRoot, 'docs/operations.md');
+const path = join(projectRoot, 'docs/reference/operations.md');
 const page = readFileSync(path, 'utf8');
 const GENERATED = /(?<=<!-- Written by npm run docs:operations\. -->\n)(.+\n)+/;
 
 const functionsIn = (cases) => Object.keys(cases).filter((name) => !name.includes(' '));
 const hasGradient = (name) => Object.values(golden.results[name].gradients).some(({ data }) => data.some(Boolean));
 
-test('docs/operations.md lists the tested operations (npm run docs:operations rewrites it)', async () => {
-  const list = (names) => names.map((name) => `\`tf.${name}\``).join(', ');
+test('docs/reference/operations.md lists the tested operations (npm run docs:operations rewrites it)', async () => {
+  const list = (names) => names.map((name) => `\`${name}\``).join(', ');
   const rows = Object.entries(operations).map(([kind, cases]) => {
     const names = functionsIn(cases);
     return [kind, list(names.filter(hasGradient)), list(names.filter((name) => !hasGradient(name)))];
   });
-  const table = [['Kind', 'With a gradient', 'Without: constant, or flat'], ['---', '---', '---'], ...rows];
+  const table = [['Kind', 'With a gradient', 'Without'], ['---', '---', '---'], ...rows];
   expect(page).toMatch(GENERATED);
   const text = table.map((cells) => `| ${cells.join(' | ')} |\n`).join('');
   await expect(page.replace(GENERATED, () => text)).toMatchFileSnapshot(path);
