@@ -1,5 +1,6 @@
-# Five embeddings under the four classifiers of 《通用词向量模型在文本多目标分类中的性能比较》 (王德志, 梁俊艳), on the
-# Stanford Sentiment Treebank, with and without its keyword selection. See docs/results.md.
+# Embeddings under the four classifiers of 《通用词向量模型在文本多目标分类中的性能比较》 (王德志, 梁俊艳), on the Stanford
+# Sentiment Treebank, with and without its keyword selection. The recorded results have four of its five embeddings:
+# ELMo runs only where its weights are. See docs/reference/results.md.
 base:
   extends: keywords.yaml
   data:
