@@ -229,6 +229,11 @@ export class Network {
 
   /** Predicts with whatever weights the store holds at the time of each call, preferring those under `prefix`. */
   predictor(store: Store, prefix = ''): Predictor {
+    if (this.context.engine.traits.compilesSlowly) {
+      // Every run needs the program with the mean, and a mean costs far less than a second compilation.
+      const withMean = this.meanFinder(store, prefix);
+      return async (...given) => (await withMean(...given)).map((row) => row.slice(0, this.task.labels.length));
+    }
     const program: Program = store.compile((inputs, weights) => {
       const logits = this.logits({ ...weights, ...withPrefix(prefix, weights) }, inputs);
       return { outputs: { values: ACTIVATIONS[this.task.activation].activate(logits) } };
@@ -246,13 +251,14 @@ export class Network {
   }
 
   /** Each row is a text's probabilities and then the mean of the vectors that the model read, [C + D]. */
-  meanFinder(store: Store): Predictor {
-    const program: Program = store.compile((inputs, weights) => {
+  meanFinder(store: Store, prefix = ''): Predictor {
+    const program: Program = store.compile((inputs, stored) => {
+      const weights = { ...stored, ...withPrefix(prefix, stored) };
       const input = { vectors: this.vectors(weights, inputs), mask: inputs.mask as tf.Tensor3D };
       const logits = this.model.forward(withPrefix(MODEL, weights), { ...input, dropout: (_, x) => x });
       const mean = tf.div(tf.sum(input.vectors, 0), tf.sum(input.mask, 0)); // [T, B, D] -> [B, D]
       return { outputs: { values: tf.concat([ACTIVATIONS[this.task.activation].activate(logits), mean], 1) } };
-    }, 'prediction with the mean vector');
+    }, 'prediction');
     return this.inBatches(program);
   }
 
