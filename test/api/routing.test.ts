@@ -82,6 +82,13 @@ describe('with maxError', () => {
       routed: { threshold: routed.threshold },
     });
     expect(routed.isCrossValidated).toBeUndefined();
+    // As the manual has it for Python.
+    const { unfilteredBounds } = readJsonIn(join(checkpoint, 'best'), 'routing.json');
+    const { threshold } = unfilteredBounds.findLast(({ maxError }) => maxError <= 0.05);
+    const wrong = count(
+      ({ confidence, probabilities }, at) => confidence >= threshold && probabilities[FRESH[at][1]] < confidence,
+    );
+    expect(wrong / count(({ confidence }) => confidence >= threshold)).toBeLessThan(0.05);
     expect((await evaluate({ checkpoint, split: 'dev', maxError: 0.05 })).routed.isCrossValidated).toBe(true);
   });
 

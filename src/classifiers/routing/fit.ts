@@ -5,6 +5,7 @@ import { labelsIn } from '../../data/labels.js';
 import { type Row, textsOf } from '../../data/table.js';
 import { range } from '../../support/arrays.js';
 import { randomStream, shuffled } from '../../support/random.js';
+import { fitBounds } from '../../tasks/evaluation/error-bound.js';
 import { mostProbable } from '../../tasks/single-label.js';
 import type { Task } from '../../tasks/task.js';
 import type { Classifier, Outputs } from '../classifier.js';
@@ -108,6 +109,7 @@ export function calibrate(
   }
   return {
     ...fitPromises(source === 'unlabelled' ? [] : familiar, { source, rows: rows.length, significance }),
+    unfilteredBounds: fitBounds(source === 'unlabelled' ? [] : verdicts, significance),
     ...scale,
     labelShares: task.labels.map((label) => (counts.get(label) ?? 0) / rows.length),
   };

@@ -3,6 +3,7 @@ import { isEmpty } from '../../data/pairs.js';
 import { ROUTING, ROUTING_WEIGHTS, readJson } from '../../storage/checkpoint-files.js';
 import { decodeSafetensors, encodeSafetensors } from '../../storage/safetensors.js';
 import type { HostTensor } from '../../support/arrays.js';
+import type { Bound } from '../../tasks/evaluation/error-bound.js';
 import { logit } from '../../tasks/thresholds.js';
 import type { Files } from '../learner.js';
 import { distanceFinder, type Gaussian } from './mahalanobis.js';
@@ -34,6 +35,8 @@ export interface Scale {
 export interface RoutingState extends Promises, Scale {
   /** For each label, the share of the held-out rows that the model gave it. */
   labelShares: number[];
+  /** For a program that has only the probabilities: the bounds with no row set aside as unfamiliar. */
+  unfilteredBounds: Bound[];
 }
 
 /** Gives a function from a text, and its vector if it has one, to its distances from the training texts. */
