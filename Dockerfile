@@ -1,4 +1,4 @@
-# Serves a model that `acbilstm export` wrote. See docs/serving.md.
+# Serves a model that `acbilstm export` wrote. See docs/reference/serving.md.
 #
 #   docker build -t acbilstm .
 #   docker run -e ACBILSTM_TOKEN -v "$PWD/model:/model:ro" -p 127.0.0.1:8000:8000 acbilstm

@@ -1,5 +1,5 @@
 # The CRNN of 《一种基于深度学习的中文文本特征提取与分类方法》 (曹鲁慧, 邓玉香, 陈通, 李钊), with an RBF SVM on its last hidden
-# layer. See docs/features.md.
+# layer. See docs/reference/models.md.
 data:
   path: $ACBILSTM_DATA/csl/papers.tsv
   text: [title, keywords, abstract]

@@ -1,4 +1,4 @@
-# For English texts: acbilstm train --config english.yaml --data FILE. See docs/english.md.
+# For English texts: acbilstm train --config english.yaml --data FILE. See docs/reference/models.md.
 segmenter: english
 text:
   unit: word

@@ -1,4 +1,4 @@
-# A TextCNN on frozen BERT, with the two settings that helped in screening.yaml. See docs/results.md.
+# A TextCNN on frozen BERT, with the two settings that helped in screening.yaml. See docs/reference/results.md.
 data:
   corpus: fudan
 weighting:

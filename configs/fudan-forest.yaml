@@ -1,4 +1,4 @@
-# A random forest on the TF-IDF of character 1-2-grams. See docs/features.md.
+# A random forest on the TF-IDF of character 1-2-grams. See docs/reference/models.md.
 data:
   corpus: fudan
 model:

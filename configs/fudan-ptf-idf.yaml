@@ -1,5 +1,5 @@
 # 《基于Word2Vec的中文短文本分类问题研究》 (汪静, 罗浪, 王德强): a linear SVM on PTF-IDF weighted sums of word vectors.
-# What the paper leaves open was chosen on one fold's dev rows. See docs/static-vectors.md.
+# What the paper leaves open was chosen on one fold's dev rows. See docs/reference/vectors.md.
 data:
   corpus: fudan
 weighting:

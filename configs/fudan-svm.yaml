@@ -1,4 +1,4 @@
-# The baseline to beat: a linear SVM on the TF-IDF of character 1-2-grams. See docs/svm.md.
+# The baseline to beat: a linear SVM on the TF-IDF of character 1-2-grams. See docs/reference/models.md.
 data:
   corpus: fudan
 model:

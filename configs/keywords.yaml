@@ -1,5 +1,5 @@
 # What the four classifiers of 《通用词向量模型在文本多目标分类中的性能比较》 (王德志, 梁俊艳) share: keywords-mlp.yaml,
-# keywords-cnn.yaml, keywords-rnn.yaml and keywords-lstm.yaml. See docs/english.md.
+# keywords-cnn.yaml, keywords-rnn.yaml and keywords-lstm.yaml. See docs/reference/models.md.
 segmenter: english
 data:
   corpus: crisisnlp

@@ -1,5 +1,5 @@
 # The paper's model as its text reads, with no data. It undoes each departure of paper.yaml, and scores less: see
-# docs/results.md.
+# docs/reference/results.md.
 extends: paper.yaml
 text:
   unit: word

@@ -1,4 +1,4 @@
-# As for THUCNews, on 10 layers and in smaller batches. See docs/results.md.
+# As for THUCNews, on 10 layers and in smaller batches. See docs/reference/results.md.
 extends: thucnews-best.yaml
 data:
   corpus: sogou

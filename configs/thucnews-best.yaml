@@ -1,4 +1,4 @@
-# The lowest 8 layers of BERT, the top 4 of them fine-tuned, under a TextCNN, blended with the SVM. See docs/results.md.
+# The lowest 8 layers of BERT, the top 4 of them fine-tuned, under a TextCNN, blended with the SVM. See docs/reference/results.md.
 data:
   corpus: thucnews
 weighting:

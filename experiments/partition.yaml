@@ -1,4 +1,4 @@
-# Does cutting reviews into clauses, and joining those by topic, give better word vectors? See docs/results.md.
+# Does cutting reviews into clauses, and joining those by topic, give better word vectors? See docs/reference/results.md.
 data: $ACBILSTM_DATA/reviews
 vectors:
   loss: hierarchical

@@ -1,5 +1,5 @@
 # The four representations of 《基于Word2Vec的中文短文本分类问题研究》 (汪静, 罗浪, 王德强), and its search for
-# the factors of the parts of speech. See docs/results.md.
+# the factors of the parts of speech. See docs/reference/results.md.
 base:
   extends: fudan-ptf-idf.yaml
   data.path: $ACBILSTM_DATA/fudan/titles-4class.tsv

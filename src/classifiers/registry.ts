@@ -21,8 +21,10 @@ interface ClassifierKind<Model = { type: string }> {
   readonly schemas: readonly TypedSettings[];
   /** Whether it runs on an engine, and so has a use for a GPU. */
   readonly usesEngine: boolean;
-  /** Whether it needs no dev rows, can do without any labels, and is trained anew from rows and not from its weights. */
+  /** Whether it needs no dev rows, and can do without any labels. */
   readonly isForFewLabels?: boolean;
+  /** Whether `train --from` fits it afresh on the old rows and the new, since its weights are no use as a start. */
+  readonly startsAnew?: true;
   /** The settings, or whole sections, that make no difference to it. */
   unused(model: Model): string[];
   check(settings: ClassifierSettings<Model>, refuse: Refuse): void;
@@ -123,6 +125,7 @@ const network = {
 
 const classical = {
   schemas: [svmSettings, forestSettings] as const,
+  startsAnew: true,
   usesEngine: false,
   unused: ({ features }) => (features === 'vectors' ? UNUSED_ON_SUMS : UNUSED_ON_NGRAMS),
   check(settings, refuse) {
@@ -151,6 +154,7 @@ const prompt = {
   schemas: [promptSettings] as const,
   usesEngine: true,
   isForFewLabels: true,
+  startsAnew: true,
   unused: () => ['text', 'weighting', 'training'],
   check(settings, refuse) {
     const { encoder } = settings;

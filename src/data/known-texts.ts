@@ -1,4 +1,4 @@
-// Which texts a model has learnt from, kept so that no score counts them. docs/checkpoints.md has the format.
+// Which texts a model has learnt from, kept so that no score counts them. docs/reference/checkpoints.md has the format.
 import { type Boilerplate, learnBoilerplate } from './boilerplate.js';
 import { KeyTable } from './hashing.js';
 import type { Row } from './table.js';

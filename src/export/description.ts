@@ -1,4 +1,4 @@
-// export.json and samples.json. docs/exporting.md describes both.
+// export.json and samples.json. docs/reference/exporting.md describes both.
 import { fieldsOf } from '../data/pairs.js';
 import { type GraphBuilder, OUTPUT, type Rows } from '../engine/onnx/builder.js';
 import { OPSET } from '../engine/onnx/writer.js';

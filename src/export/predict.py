@@ -493,12 +493,14 @@ class Model:
             chosen = sorted(applying, key=probabilities.get, reverse=True)
         else:
             chosen = [max(self.labels, key=probabilities.get)]
+        had_answer = bool(chosen)
         if "levelSeparator" in self.description:
             chosen, hierarchy = self.decide_levels(chosen, row, max if thresholds else sum, threshold)
         else:
             chosen, hierarchy = [label for label in chosen if probabilities[label] >= threshold], {}
         labels = {"labels": chosen} if thresholds else {}
-        return {"label": chosen[0] if chosen else None, **labels, **hierarchy, "probabilities": probabilities}
+        reason = {"reason": "uncertain"} if had_answer and not chosen else {}
+        return {"label": chosen[0] if chosen else None, **labels, **hierarchy, "probabilities": probabilities, **reason}
 
     def decide_levels(self, chosen, row, gather, threshold):
         """Each path ends at its deepest level that is probable enough, and one that starts another is dropped."""

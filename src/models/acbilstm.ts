@@ -4,7 +4,7 @@ import { defineModel, kernelWidthSetting, sizeSetting } from './definition.js';
 import type { Layers } from './layers.js';
 
 // 《基于改进词性信息和ACBiLSTM的短文本分类》, 朱向其, 张忠林, 李林川, 马海云. What the paper leaves open is a
-// setting: docs/model.md lists our readings. H is `units`, and F = 2H is the number of filters.
+// setting: docs/reference/models.md lists our readings. H is `units`, and F = 2H is the number of filters.
 
 /** The mask of an unpadded convolution. A window counts if its last position is real, and the first always does. */
 function windowMask({ tf }: Layers, mask: Tensor3D, kernelWidth: number): Tensor3D {

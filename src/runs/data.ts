@@ -131,11 +131,11 @@ async function continuedData(
   const found = replay || !stored ? await findOwnRows(record, data, reporter) : 'training.replay is false';
   const old = typeof found === 'string' ? undefined : found;
   const earlier = replay ? old : undefined;
-  const startsAnew = classifierKindOf(record.config.model).isForFewLabels || undefined;
+  const { startsAnew } = classifierKindOf(record.config.model);
   const inherited = startsAnew ? KnownTexts.none : (stored ?? (old && trainingTextsOf(old)));
   if (startsAnew && replay && !earlier) {
     throw new UserError(
-      `A model for few labels hands on only its rows, and those of ${folder} cannot be had: ${found}\n` +
+      `A model of type ${record.config.model.type} hands on only its rows, and those of ${folder} cannot be had: ${found}\n` +
         'Put its data back as it was, or give all the rows to train --data, with no --from.',
     );
   }

@@ -18,7 +18,7 @@ export interface DataOrigin {
   isPairs?: boolean;
   /** It held no rows out: see `Dataset`. */
   isUnsplit?: true;
-  /** The model that the run started from was one for few labels, which hands on its rows and no weights. */
+  /** The model that the run started from hands on its rows and no weights. */
   startsAnew?: true;
   /** The data of the model that the run started from, if the run learnt from that too. */
   earlier?: DataOrigin & { data: Config['data'] };

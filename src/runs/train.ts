@@ -63,7 +63,7 @@ export async function trainOn<Result>(
 
     const stored = latest && storedTextsOf(latest.files);
     const trained = stored ?? inherited?.and(trainingTextsOf(dataset)) ?? trainingTextsOf(dataset);
-    const startFrom = kind.isForFewLabels || origin.startsAnew ? undefined : config.training.startFrom;
+    const startFrom = kind.startsAnew || origin.startsAnew ? undefined : config.training.startFrom;
     const start = startFrom && !latest ? (await openTrained(startFrom, reporter, dataset.labels)).files : undefined;
     if (startFrom && start) checkOrigin(startFrom, start, config, withNewDefaults);
     // A run that started from a trained model has had that model's classes in its own checkpoints since.

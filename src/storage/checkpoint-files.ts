@@ -1,4 +1,4 @@
-/** The names of the files in a checkpoint. docs/checkpoints.md describes each. */
+/** The names of the files in a checkpoint. docs/reference/checkpoints.md describes each. */
 export const RECORD = 'classifier.json';
 export const TRAINED = 'trained.json';
 export const NETWORK = 'network.json';

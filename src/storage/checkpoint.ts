@@ -17,7 +17,7 @@ export type CheckpointFiles = Record<string, string | Uint8Array | Uint8Array[] 
 export const BEST = 'best';
 const MANIFEST = 'manifest.json';
 const RUN_FORMAT = 1;
-/** The newest format. Only an export, a sparse SVM and a prompt model need it: see docs/checkpoints.md. */
+/** The newest format. Only an export, a sparse SVM and a prompt model need it: see docs/reference/checkpoints.md. */
 export const NEWEST_FORMAT = 2;
 const PIECE_BYTES = 2 ** 19;
 const FILE_NAME = /^\w[\w.-]*$/;

@@ -47,7 +47,7 @@ export function requireOptional<Exports>(name: OptionalPackage): Exports {
   } catch (cause) {
     throw new UserError(
       `${setting} needs ${name}, which is installed but did not load: ${errorMessage(cause).trim().split('\n')[0]}\n` +
-        `Its native part may be missing. Run "npm rebuild ${name}" (docs/optional-packages.md has more), or set ${instead}.`,
+        `Its native part may be missing. Run "npm rebuild ${name}" (docs/reference/installing.md has more), or set ${instead}.`,
       { cause },
     );
   }

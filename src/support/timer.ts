@@ -1,4 +1,4 @@
-/** Tells the seconds since. For work on the CPU, they are at most the process's own, so a busy machine adds none. */
+/** Tells the seconds since. For work on the CPU, they are at most the process's own, so waiting for a core does not count. */
 export function startTimer(isOnCpu = true): () => number {
   const [started, usage] = [performance.now(), process.cpuUsage()];
   return () => {

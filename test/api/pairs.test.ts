@@ -39,7 +39,7 @@ async function predictionsIn(checkpoint, data, set = undefined) {
 }
 
 function expectNoSeparatorIn(folder) {
-  const names = readdirSync(folder, { recursive: true }).filter((name) => !/\.(safetensors|onnx)$/.test(name));
+  const names = readdirSync(folder, { recursive: true }).filter((name) => !/\.(safetensors|onnx|py)$/.test(name));
   const holdsIt = (path) => statSync(path).isFile() && /\ufdd0|\\ufdd0/.test(readFileSync(path, 'utf8'));
   expect(names.filter((name) => holdsIt(join(folder, name)))).toEqual([]);
 }

@@ -1,4 +1,4 @@
-// The table of encodings in docs/data.md.
+// The table of encodings in docs/reference/data.md.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import iconv from 'iconv-lite';

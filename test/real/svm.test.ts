@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { train } from '../../src/index.js';
 import { hasCorpora, scratchFolder } from '../support/helpers.js';
 
-// The figures are those of scikit-learn 1.9's LinearSVC on the same splits: see docs/svm.md.
+// The figures are those of scikit-learn 1.9's LinearSVC on the same splits: see docs/reference/models.md.
 test.skipIf(!hasCorpora).each([
   ['character', 97.46, 97.52],
   ['word', 95.53, 95.61],

@@ -18,7 +18,7 @@ import {
   TINY_BERT,
 } from '../support/runs.js';
 
-// With no GPU, point VK_ICD_FILENAMES at SwiftShader: docs/devices.md says how. Sessions on WebGPU forbid the CPU
+// With no GPU, point VK_ICD_FILENAMES at SwiftShader: docs/reference/devices.md says how. Sessions on WebGPU forbid the CPU
 // fallback, so whatever runs here runs wholly on the device.
 const survey = await surveyGpu('webgpu');
 const isSoftware = /swiftshader/.test(process.env.VK_ICD_FILENAMES ?? '');

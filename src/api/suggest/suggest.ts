@@ -108,7 +108,7 @@ function guessOf(task: Task, probabilities: Float32Array): Pick<Suggestion, 'gue
 }
 
 function trainingAfter({ files, config }: SavedModel): SuggestResult['training'] {
-  if (!(NETWORK in files) && !classifierKindOf(config.model).isForFewLabels) return 'anew';
+  if (!(NETWORK in files) && !classifierKindOf(config.model).startsAnew) return 'anew';
   return EXPORT in files ? 'from its run' : 'from';
 }
 

@@ -40,7 +40,7 @@ export type StudentSettings = z.output<typeof studentSettings>;
 
 /**
  * The settings, with those left out chosen for the lessons. Many classes crowd a narrow layer, and with few texts in each
- * an n-gram gets few steps, which must then be long. docs/distilling.md has the dev scores behind the numbers.
+ * an n-gram gets few steps, which must then be long. docs/reference/models.md says how the numbers were chosen.
  */
 export function sizedFor(
   model: StudentSettings,

@@ -48,6 +48,6 @@ export function refuseKernel(kernel: string, call: string): never {
   const name = outermost ? `tf.${outermost.name.slice(0, -SUFFIX.length)}` : kernel;
   throw new UserError(
     `${name} cannot be compiled, since no engine has a rule for ${call}. Write it in the operations that ` +
-      'docs/operations.md lists, or try it out with --set engine=eager.',
+      'docs/reference/operations.md lists, or try it out with --set engine=eager.',
   );
 }
