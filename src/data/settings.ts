@@ -9,7 +9,10 @@ const columns = z.union([...column.options, z.array(column).min(1)]);
 
 export const dataSettings = z
   .strictObject({
-    corpus: z.enum(LABELLED_CORPUS_NAMES).optional().describe('A named corpus. All but `crisisnlp` are fetched if missing.'),
+    corpus: z
+      .enum(LABELLED_CORPUS_NAMES)
+      .optional()
+      .describe('A named corpus. All but `crisisnlp` are fetched if missing.'),
     path: pathSetting()
       .optional()
       .describe('One labelled file, or a folder with a folder for each class, to be split into train, dev and test.'),

@@ -27,7 +27,10 @@ function givenIn({ label, labels, paths, levels, probabilities }: Answer): { nam
   }));
 }
 
-function whyNone({ reason, labels, confidence }: Answer, { threshold }: Asked): Reason | 'noneApplies' | 'underThreshold' {
+function whyNone(
+  { reason, labels, confidence }: Answer,
+  { threshold }: Asked,
+): Reason | 'noneApplies' | 'underThreshold' {
   // Only a routed answer has a confidence.
   if (reason === 'uncertain' && confidence === undefined) return 'underThreshold';
   return reason ?? (labels && !threshold ? 'noneApplies' : 'underThreshold');
