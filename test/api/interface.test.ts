@@ -95,7 +95,7 @@ test("a run's config.yaml trains the same run again, and the docs name each of i
   const again = await project.train({ config: join(project.out, 'config.yaml'), out: join(project.folder, 'again') });
   expect(outcomeOf(again)).toEqual(outcomeOf(first));
 
-  const page = readFileSync(new URL('../../docs/checkpoints.md', import.meta.url), 'utf8');
+  const page = readFileSync(new URL('../../docs/reference/checkpoints.md', import.meta.url), 'utf8');
   const documented = [...page.matchAll(/^\| `([\w.]+)` +\| (?:all|`step-N\/`) /gm)].map(([, name]) => name);
   expect(documented.sort()).toEqual(readdirSync(join(project.out, 'step-18')).sort());
 });
