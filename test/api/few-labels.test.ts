@@ -110,6 +110,10 @@ describe('with few labels', () => {
       set: ['model.type=svm'],
     });
     expect(third.rows).toEqual({ train: 592, dev: 24, test: 24 });
+    // An SVM is fitted afresh too, and keeps its split.
+    const data = sheetOf('c.tsv', ALL.slice(640, 650));
+    const fourth = await run({ from: third.checkpoint, data, out: 'fourth' });
+    expect([fourth.rows, fourth.oldTest.before]).toEqual([{ train: 602, dev: 24, test: 24 }, third.test]);
   });
 
   test('several labels to a text, and levels', async () => {

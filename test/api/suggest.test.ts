@@ -214,7 +214,7 @@ describe('choosing', () => {
       ['text'],
     );
     const { suggestions, training } = await suggest(pool, { rows: 50, reporter });
-    expect(training).toBe('anew');
+    expect(training).toBe('from');
     expect(suggestions.map(({ text }) => text.slice(0, 11)).sort()).toEqual(
       kept.map((text) => text.slice(0, 11)).sort(),
     );
