@@ -20,7 +20,16 @@ const HEADER_SEARCH_ROWS = 5;
 const HEADING = /^(name|code|id|description|meaning|.{0,4}(名称|编号|编码|代码|说明|描述|含义|定义))$/u;
 const ROW_NUMBER = /^(序号|no\.?|index|)$/;
 /** What people type between a class and its description on a plain line. */
-const LINE_PARTS = /^(.*?)\s*(?:(?:[\t,，：]|: )\s*(.*))?$/su;
+const LINE_PARTS = /^(.*?)\s*(?:(?:[\t,，：]|: | - )\s*(.*))?$/su;
+const LIST_SEPARATORS = /\s*[,，、;；]\s*/u;
+
+/** Takes the `2.` or `2、` off the second line of a numbered list, and so on. */
+const unnumbered = (line: string, place: number): string =>
+  line.replace(new RegExp(`^${place}([.．](?!\\d)|[、)）])\\s*`), '');
+
+/** One class is never meant, so a lone entry is a list on one line. */
+const ofOneLine = (line: string): ClassEntry[] =>
+  line.split(LIST_SEPARATORS).flatMap((label) => (label ? [{ label, description: '' }] : []));
 
 const isHeading = (cell: string | null): boolean =>
   isNameOf('label', cell, {}) || isCompoundName('label', cell) || HEADING.test(foldName(cell));
@@ -30,7 +39,7 @@ async function filledRows(path: string, reporter: Reporter): Promise<SheetRow[]>
   const filled: SheetRow[] = [];
   for await (const rows of sheet.batches()) {
     for (const row of rows.filter((one) => !isBlank(one))) {
-      const parts = sheet.fixed && LINE_PARTS.exec(row.cells[sheet.fixed.text] ?? '');
+      const parts = sheet.fixed && LINE_PARTS.exec(unnumbered(row.cells[sheet.fixed.text] ?? '', filled.length + 1));
       filled.push(parts ? { ...row, cells: parts.slice(1) } : row);
     }
     if (filled.length > MOST_CLASSES) {
@@ -52,6 +61,7 @@ async function readClassFile(path: string, reporter: Reporter): Promise<ClassEnt
     );
   }
   const rows = await filledRows(path, reporter);
+  if (rows.length === 1) return ofOneLine(rows[0].cells.filter(Boolean).join());
   const header = rows.slice(0, HEADER_SEARCH_ROWS).findLastIndex(({ cells }, at) => {
     const isWide = cells.filter(Boolean).length > 1;
     return (
@@ -70,13 +80,12 @@ async function readClassFile(path: string, reporter: Reporter): Promise<ClassEnt
     return { label, description: others.filter(Boolean).join('，') };
   });
   const described = entries.filter(({ description }) => description !== '').length;
-  reporter.info(
-    `${path}: ${entries.length} classes from "${entries[0]?.label ?? ''}" on, ${described} with a description`,
-  );
+  reporter.info(`${path}: ${described} of ${entries.length} classes have a description`);
   return entries;
 }
 
 export async function readClasses({ classes = [] }: DataSettings, reporter: Reporter): Promise<ClassEntry[]> {
   if (typeof classes === 'string') return readClassFile(located(classes), reporter);
+  if (classes.length === 1) return ofOneLine(String(classes[0]));
   return classes.map((label) => ({ label: String(label), description: '' }));
 }

@@ -7,7 +7,7 @@ import { CORPUS_FILES, LABELLED_CORPUS_NAMES } from './corpora/names.js';
 import { ensureCorpus } from './corpora/store.js';
 import { fairRowsOf, hasFewLabels } from './few-labels.js';
 import type { Contents } from './in-memory.js';
-import { countLabels, hasLabelSets } from './labels.js';
+import { countLabels, hasLabelSets, labelsIn } from './labels.js';
 import { depthOf, levelSeparatorOf, withoutAncestors } from './levels.js';
 import type { Pairing } from './pair-columns.js';
 import { isPair, shownText } from './pairs.js';
@@ -331,6 +331,19 @@ export function assemble(
   const splits = earlier ? joinSplits(earlier, { ...own, train }, fixed) : { ...own, train };
   const { labels, descriptions } = withClasses(earlier ? labelsOf(splits.train) : ownLabels, classes);
   checkLabels(labels, sources, listener);
+  const expected = new Set(
+    descriptions?.keys() ?? (provenance.earlier?.isUnsplit ? provenance.earlier.labels : labels),
+  );
+  const stranger =
+    labels.some((label) => !expected.has(label)) &&
+    files[0].rows.find((row) => labelsIn(row).some((label) => !expected.has(label)));
+  if (stranger) {
+    const unexpected = listSome(labels.filter((label) => !expected.has(label)));
+    const list = descriptions ? 'data.classes' : 'the earlier model';
+    listener.warn(
+      `${stranger.file ?? files[0].path}:${stranger.line}: classes that ${list} lacks are added: ${unexpected}; if that is a typo, mend it`,
+    );
+  }
   const hasLevels = levelSeparator !== undefined && depthOf(labels, levelSeparator) > 1;
   if (levelSeparator && settings.levelSeparator && !hasLevels) {
     listener.refuse(
@@ -353,7 +366,9 @@ export function assemble(
 function ofClassesAlone(classes: ClassEntry[], settings: DataSettings): Dataset {
   const { labels, descriptions } = withClasses([], classes);
   if (labels.length < 2) {
-    throw new UserError(`data.classes: training needs at least 2 classes, and there are ${labels.length}; name more`);
+    throw new UserError(
+      `data.classes: training needs at least 2 classes, and it names only ${listSome(labels) || 'none'}`,
+    );
   }
   const levelSeparator = levelSeparatorOf(settings);
   const levels = levelSeparator !== undefined && depthOf(labels, levelSeparator) > 1 && { levelSeparator };
@@ -374,7 +389,7 @@ export function doubtsAbout({ labels, train, dev, test, isUnsplit }: Dataset): s
   if (hard > 0) {
     doubts.push(
       `${hard} of the ${scored.length} rows that score this run were chosen by "data suggest" for being hard, so the ` +
-        'score will understate the model; for a fair one, label some random rows and give them to evaluate or compare, with --data',
+        'score is no guide to the model; for a fair one, label some random rows and give them to evaluate or compare, with --data',
     );
   }
   return doubts;

@@ -4,7 +4,7 @@ import { compareLabels } from './labels.js';
 import { inHashOrder, leadersOf } from './split.js';
 import type { Row } from './table.js';
 
-/** docs/reference/tasks.md has the dev scores that chose these. */
+/** Above these, a network is as good or better: see docs/reference/tasks.md. */
 export const [FEW_ROWS, FEW_ROWS_A_CLASS, FEW_ROWS_OF_MANY_CLASSES] = [600, 20, 2000];
 
 /** With fewer texts that are unlike one another, a cross-validated score would say nothing. */

@@ -116,6 +116,12 @@ describe('with few labels', () => {
     expect([fourth.rows, fourth.oldTest.before]).toEqual([{ train: 602, dev: 24, test: 24 }, third.test]);
   });
 
+  test('one row a class gives no score, and a label that the named classes lack is pointed out', async () => {
+    const { dev, test, reporter } = await project(ALL.slice(0, 5)).run({ set: ['data.classes=[体育, 财经]'] });
+    expect([dev, test]).toEqual([null, null]);
+    expect(reporter.warnings.join()).toMatch(/few.tsv:4: classes that data.classes lacks are added: "教育"/);
+  });
+
   test('several labels to a text, and levels', async () => {
     const sets = ALL.slice(0, 48).map(([text, label], at) =>
       at % 2 ? [text + ALL[at + 49][0], `${label}|${ALL[at + 49][1]}`] : [text, label],
@@ -165,6 +171,7 @@ describe('with no labels', () => {
   test.each([
     [['data.classes=[体育, 财经]'], 'need at least 20 distinct texts'],
     [['data.classes=[101, 102]', 'TEXTS'], 'Nothing says what the classes "101", "102" mean'],
+    [['data.classes=[体育，财经、教育]'], '3 classes need at least 30'],
     [['data.classes=[体育]', 'TEXTS'], 'at least 2 classes'],
     [['data.classes=体育,财经', 'TEXTS'], 'For a list of names'],
     [['TEXTS'], 'name the classes in data.classes'],
@@ -189,6 +196,7 @@ describe('with no labels', () => {
     ['a.txt', '101：足球和篮球比赛\n102: 股票和基金\n教育\n', 'utf8'],
     ['a.csv', '类别一览,,\n序号,类别名称,说明\n1,101,足球和篮球比赛\n2,102,股票和基金\n3,教育,\n', 'utf8'],
     ['a.jsonl', CLASSES.map((one) => JSON.stringify(one)).join('\n'), 'utf8'],
+    ['a.txt', '1. 101：足球和篮球比赛\n2、102 - 股票和基金\n3）教育\n', 'utf8'],
     ['a.csv', '编号,含义\n101,足球和篮球比赛\n102,股票和基金\n教育,\n', 'utf8'],
   ])('the classes of %s, %j', async (name, content, encoding) => {
     const classes = join(scratchFolder(), name);

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Matrix } from 'ml-matrix';
 import { expect, test } from 'vitest';
 import { openEncoder } from '../../src/classifiers/prompt/classifier.js';
-import { fitNames, fitRidge, scoresOf } from '../../src/classifiers/prompt/ridge.js';
+import { fitNames, fitRidge, pickRows, scoresOf } from '../../src/classifiers/prompt/ridge.js';
 import { selfTrainer } from '../../src/classifiers/prompt/self-training.js';
 import { loadConfig } from '../../src/config/load.js';
 import { dealFolds } from '../../src/data/few-labels.js';
@@ -60,6 +60,25 @@ test('self-training finds the clusters that rough names point at', () => {
   const first = fitNames(texts, names);
   expect(accuracyOf(first)).toBeLessThan(0.75);
   expect(accuracyOf(selfTrainer(new Matrix(0, 90), texts, 4, 0)(first, [], new Matrix(0, 4)))).toBeGreaterThan(0.95);
+});
+
+test('classes with no row are still answered, by their names', () => {
+  const random = randomStream(1, 'clusters');
+  const noise = (size) => Matrix.random(1, 90, { random }).sub(0.5).mul(size);
+  const centres = range(4).map(() => noise(1));
+  const near = (size, count) =>
+    new Matrix(
+      range(count).map((at) =>
+        noise(size)
+          .add(centres[at % 4])
+          .getRow(0),
+      ),
+    );
+  const [texts, names] = [near(1.5, 200), near(1, 4)];
+  const known = [0, 1, 4, 5, 8, 12];
+  const targets = new Matrix(known.map((row) => range(4).map((label) => Number(label === row % 4))));
+  const scores = scoresOf(texts, fitRidge(pickRows(texts, known), targets, names, texts));
+  expect(range(200).filter((row) => scores.maxRowIndex(row)[1] === row % 4).length).toBeGreaterThan(180);
 });
 
 test.each(range(5))('folds hold each row once, with its copies and its group (seed %i)', (seed) => {

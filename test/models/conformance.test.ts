@@ -51,7 +51,7 @@ describe.each(TYPES.filter((type) => !networks.has(type)))('the model %s', (type
   it('learns a small set, and once reloaded predicts alike alone, batched and reordered', async () => {
     const project = smallProject({ model: { type } });
     const { checkpoint, sample } = await project.train();
-    expect((await evaluate({ checkpoint, data: project.data })).allRows.accuracy).toBeGreaterThan(0.95);
+    expect((await evaluate({ checkpoint, split: 'train' })).accuracy).toBeGreaterThan(0.95);
 
     const texts = [sample.text, '', '球', '😀', '𠮷', headlines(1, 11)[0][0]];
     const sharesOf = (predictions) => predictions.flatMap(({ probabilities }) => Object.values(probabilities));

@@ -125,7 +125,9 @@ export async function checkData(options: CheckDataOptions): Promise<DataCheck> {
   );
   warnings.push(...doubtsAbout(dataset));
   if (!options.config && hasUsualSplit(data) && areFew(sources)) {
-    reporter.info("With so few labels, train learns from every row and cross-validates. This split is a network's.");
+    reporter.info(
+      'With so few labels, train with no config learns from every row and cross-validates. The split below is for other models.',
+    );
   }
 
   const rows = sources.flatMap((source) => source.rows);

@@ -1,4 +1,4 @@
-// Of the rows with the smallest margins, the hardest of each cluster. docs/reference/commands.md has the dev scores that chose it.
+// Of the rows with the smallest margins, the hardest of each cluster.
 import { groupLookalikes } from '../../data/copies.js';
 import { range } from '../../support/arrays.js';
 import { randomStream, shuffled } from '../../support/random.js';

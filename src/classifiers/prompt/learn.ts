@@ -42,7 +42,8 @@ function fitterOf(views: Record<'train' | 'names' | 'unlabelled', Matrix>, targe
   return (given) => {
     const rows = shuffled(given, randomStream(seed, 'ridge rows'));
     const own = pickRows(allTargets, rows);
-    const first = rows.length > 0 ? fitRidge(pickRows(train, rows), own, names) : fitNames(unlabelled, names);
+    const first =
+      rows.length > 0 ? fitRidge(pickRows(train, rows), own, names, unlabelled) : fitNames(unlabelled, names);
     return selfTrain?.(first, rows, own) ?? first;
   };
 }
@@ -98,7 +99,8 @@ async function learn(
 
   const targets = task.targets(dataset.train);
   const fit = fitterOf({ train, names, unlabelled }, targets, settings.seed);
-  const folds = dealFolds(dataset.train, foldsFor(train.rows), settings.seed);
+  // With under two rows a class, a held-out row's class would mostly have none, which says nothing of the whole model.
+  const folds = train.rows < 2 * labels.length ? [] : dealFolds(dataset.train, foldsFor(train.rows), settings.seed);
   const margins = await crossValidate(fit, train, folds, context);
   const fair = folds.length > 0 ? fairRowsOf(dataset.train) : [];
   const ofFair = <Item>(items: Item[]): Item[] => fair.map((row) => items[row]);

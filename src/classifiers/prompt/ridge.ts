@@ -53,14 +53,15 @@ export interface Standardised {
   scales: number[];
 }
 
-export function standardise(given: Matrix): Standardised {
-  const mean = given.mean('column');
-  const rows = given.clone().subRowVector(mean);
+/** The mean and the lengths are those of `usual`. */
+export function standardise(given: Matrix, usual = given): Standardised {
+  const mean = usual.mean('column');
+  const views = viewsOf(usual.clone().subRowVector(mean));
   const scales = perColumn(
-    viewsOf(rows).map((view) => Math.sqrt(rows.rows) / (view.norm() || 1)),
-    rows,
+    views.map((view) => Math.sqrt(usual.rows) / (view.norm() || 1)),
+    usual,
   );
-  return { rows: rows.mulRowVector(scales), mean, scales };
+  return { rows: given.clone().subRowVector(mean).mulRowVector(scales), mean, scales };
 }
 
 /** From a kernel that reads standardised rows to one that reads them as they come. */
@@ -122,13 +123,18 @@ function solve(rows: Matrix, targets: Matrix, { shares, usesNames }: Choice): Ma
   return own.transposeMultiply(dual).mulColumnVector(columnShares);
 }
 
-/** `targets` are 0 or 1, [N, C], and `names` has a row for each class. The rows must be in no order of class. */
-export function fitRidge(rows: Matrix, targets: Matrix, names: Matrix): Linear {
-  const standardised = standardise(rows);
-  const bias = targets.mean('column');
+/**
+ * `targets` are 0 or 1, [N, C], and `names` has a row for each class. The rows must be in no order of class. If a class has
+ * none, they do not show what is usual: any unlabelled `texts` do that instead, and the class starts with an even share.
+ */
+export function fitRidge(rows: Matrix, targets: Matrix, names: Matrix, texts?: Matrix): Linear {
+  const shares = targets.mean('column');
+  const unseen = shares.filter((share) => share === 0).length / shares.length;
+  const standardised = standardise(rows, unseen > 0 && texts?.rows ? texts : rows);
+  const bias = shares.map((share) => (1 - unseen) * share || 1 / shares.length);
   const allRows = stackRows(directionsOf(names), standardised.rows);
   const allTargets = stackRows(nameTargets(names.rows), targets.clone().subRowVector(bias));
-  const choice = choose(allRows, allTargets, bias.includes(0));
+  const choice = choose(allRows, allTargets, unseen > 0);
   return onRawRows({ kernel: solve(allRows, allTargets, choice), bias }, standardised);
 }
 

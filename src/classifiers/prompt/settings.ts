@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { MASK } from '../../encoders/prompted.js';
 
-/** The first blank draws out an opinion and the others a topic. docs/reference/tasks.md has the dev scores that chose it. */
+/** The first blank draws out an opinion and the others a topic. */
 const PROMPT = `。真是${MASK}${MASK}！所属分类：${MASK}${MASK}>${MASK}${MASK}。`;
 
 export const promptSettings = z.strictObject({

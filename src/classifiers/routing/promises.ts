@@ -43,7 +43,7 @@ export function wantOfRows(maxError: number, significance: number): UserError {
   return cannotPromise(
     maxError,
     `the model has no labelled rows that it was not trained on, and needs at least ${fewest}. Train again with more ` +
-      'labelled rows, or with a larger data.devShare.',
+      'labelled rows.',
   );
 }
 
@@ -55,7 +55,7 @@ export function minConfidenceFor({ source, rows, significance, bounds, quarters 
   const [needed, fewest] = [rowsNeeded(rows, quarters, maxError, significance), fewestRows(maxError, significance)];
   const [surest] = quarters;
   const have = `the model has ${formatCount(rows)} ${source === 'dev' ? 'dev' : 'cross-validated'} rows to show it on`;
-  const more = `Train again with more labelled rows${source === 'dev' ? ', or with a larger data.devShare' : ''}.`;
+  const more = `Train again with more labelled rows${source === 'dev' ? ': data.devShare of them become dev rows' : ''}.`;
   const why = needed
     ? `${have}, and at its rate of errors needs about ${formatCount(needed)}. ${more}`
     : rows < fewest
