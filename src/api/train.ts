@@ -168,9 +168,11 @@ export async function train(options: TrainOptions = {}): Promise<TrainResult> {
   const data = await unlessAborted(reading, signal);
   const { dataset, oldTest = [] } = data;
   const rows = { train: dataset.train.length, dev: dataset.dev.length, test: dataset.test.length };
-  reporter.info(
-    `${dataset.labels.length} classes; ${rows.train} training, ${rows.dev} dev and ${rows.test} test rows.`,
-  );
+  const parts =
+    dataset.isUnsplit && rows.dev + rows.test === 0
+      ? `${rows.train} labelled rows, too few to hold any out`
+      : `${rows.train} training, ${rows.dev} dev and ${rows.test} test rows`;
+  reporter.info(`${dataset.labels.length} classes; ${parts}.`);
   for (const line of summarise(dataset)) reporter.info(line);
   const isChinese = 2 * dataset.train.filter(({ text }) => hasChinese(text)).length >= dataset.train.length;
   if (isChinese && given.segmenter === 'english') {

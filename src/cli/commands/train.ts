@@ -48,7 +48,7 @@ function formatResult(result: Awaited<ReturnType<typeof train>>, plugins: string
   const shortened = (text: string): string => truncate(printable(text), 80);
   const ownTexts = sample.pair === undefined ? '"你的文本"' : '"第一段文本" "第二段文本"';
   return [
-    `Trained ${weights ? `${formatCount(weights)} weights ` : ''}on ${formatCount(rows.train)} rows: ${formatCount(steps)} steps in ${formatDuration(seconds)}. Saved in ${folder}`,
+    `Trained ${weights ? `${formatCount(weights)} weights ` : ''}on ${formatCount(rows.train)} rows: ${formatCount(steps)} step${steps === 1 ? '' : 's'} in ${formatDuration(seconds)}. Saved in ${folder}`,
     ...(parts.length > 0 ? [formatHeadlines(parts)] : []),
     ...(parts.length + unscored.length === 0 ? [noScore(rows.train, flags)] : []),
     ...unscored.map((name) => `No ${name} score: training has seen every ${name} text, or a near copy of it.`),
