@@ -31,6 +31,8 @@ export interface ExplainedWord {
   attention: number | null;
   /** Its share of the explained label's probability: an estimate of its Shapley value. Negative if it speaks against. */
   contribution: number;
+  /** Only for a word that lies beyond what the model reads. */
+  isCut?: true;
 }
 
 export interface Explanation extends Prediction {
@@ -246,7 +248,15 @@ export async function explainTexts(
     baseline: estimates[at].baseline,
     words: placesOf({ text, words }).map((place, index) => {
       const { weight, attention } = readings[0][at].words[index];
-      return { ...place, tag: words[index].tag, weight, attention, contribution: estimates[at].contributions[index] };
+      const cut = readings.every((own) => !own[at].words[index].isRead) && { isCut: true as const };
+      return {
+        ...place,
+        tag: words[index].tag,
+        weight,
+        attention,
+        contribution: estimates[at].contributions[index],
+        ...cut,
+      };
     }),
   }));
 }

@@ -84,12 +84,12 @@ export function groupFinding(group: Group, say: Say): Finding {
         ),
     second &&
       Math.abs(second[metric].mean - onDev) < 1e-12 &&
-      say('The runner-up has the same score, and no lower dev loss.', '第二名得分相同，但验证集损失并不更低。'),
+      say('The runner-up has the same score, and no lower dev loss.', '第二名得分相同，按验证集损失排序后胜者在前。'),
     isOutdone(group) && say('Only a variant with all its runs can win.', '只有全部运行都已完成的方案才能胜出。'),
     split === 'test'
       ? say(
           `Its test ${measure} is ${score}% (95% CI ${ends}).`,
-          `它的测试集${measure}为 ${score}%（95% 置信区间 ${ends}）。`,
+          `胜者的测试集${measure}为 ${score}%（95% 置信区间 ${ends}）。`,
         )
       : say(
           'There are no test rows, so the rows that chose it also score it, which flatters its score and its lead.',

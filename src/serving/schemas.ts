@@ -50,7 +50,10 @@ const word = record(
     attention: orNull(figure('Its share of the attention, if the model has any.')),
     contribution: figure("Its share of the explained label's probability. Negative if it speaks against that label."),
   },
-  { field: { ...text('Only in a pair: the key that holds its text.'), enum: ['text', 'pair'] } },
+  {
+    field: { ...text('Only in a pair: the key that holds its text.'), enum: ['text', 'pair'] },
+    isCut: { type: 'boolean', description: 'Only for a word that lies beyond what the model reads.' },
+  },
 );
 const explanation = {
   ...prediction,

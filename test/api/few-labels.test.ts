@@ -88,7 +88,7 @@ describe('with few labels', () => {
     const text = ALL[500][0];
     expect(await predictWith(folder, [text])).toEqual(await predictWith(checkpoint, [text]));
     const [{ words }] = await explain({ checkpoint, texts: [`${text.repeat(12)}足球`] });
-    expect([words[0].contribution !== 0, words.at(-1).contribution]).toEqual([true, 0]);
+    expect([words[0].contribution !== 0, words.at(-1).contribution, words.at(-1).isCut]).toEqual([true, 0, true]);
     expect((await distill({ checkpoint, out: at('student') })).texts).toMatchObject({ train: 24, unlabelled: 90 });
   });
 

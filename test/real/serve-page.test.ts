@@ -203,7 +203,10 @@ describe.skipIf(!existsSync(CHROMIUM))('in Chromium', () => {
       await page.route('**/predict', async (route) => {
         const response = await route.fetch();
         const [prediction] = (await response.json()).predictions;
-        await route.fulfill({ response, json: { predictions: [{ ...prediction, label: null, labels: [], reason }] } });
+        await route.fulfill({
+          response,
+          json: { predictions: [{ ...prediction, label: null, labels: [], reason, confidence: 0.5 }] },
+        });
       });
       expect(await ask('足球')).toContain(words);
     }

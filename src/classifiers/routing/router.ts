@@ -5,7 +5,6 @@ import { decodeSafetensors, encodeSafetensors } from '../../storage/safetensors.
 import type { HostTensor } from '../../support/arrays.js';
 import type { Bound } from '../../tasks/evaluation/error-bound.js';
 import { logit } from '../../tasks/thresholds.js';
-import type { Files } from '../learner.js';
 import { distanceFinder, type Gaussian } from './mahalanobis.js';
 import type { Promises } from './promises.js';
 import { rarityOf } from './rarity.js';
@@ -75,7 +74,7 @@ export class Router {
   }
 
   /** Undefined for a checkpoint that has none. */
-  static load(files: Files): Router | undefined {
+  static load(files: Record<string, Uint8Array>): Router | undefined {
     if (!(ROUTING in files)) return undefined;
     const reference: Partial<Reference> = decodeSafetensors(files[ROUTING_WEIGHTS], ROUTING_WEIGHTS);
     return new Router(readJson(files, ROUTING), reference as Reference);

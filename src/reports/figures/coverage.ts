@@ -24,7 +24,7 @@ export function coverageFigure({ scores }: Scored, say: Say): Figure | false {
         marginRight: 14,
         marginBottom: 38,
         x: {
-          ...xTitle(say('Texts answered, the surest first (%)', '作答的文本，把握大的在先（%）')),
+          ...xTitle(say('Texts answered, the surest first (%)', '覆盖率（%，按把握从高到低）')),
           domain: [0, 100],
         },
         y: {
@@ -45,7 +45,7 @@ export function coverageFigure({ scores }: Scored, say: Say): Figure | false {
       ),
       say(
         'A threshold read from this curve would flatter: --max-error chooses one that is likely to hold on new texts.',
-        '直接从曲线上取阈值会偏于乐观；--max-error 选出的阈值在新文本上也很可能成立。',
+        '直接从曲线上取阈值会偏于乐观；用 --max-error 选出的阈值，在新文本上也大概率能守住错误率上限。',
       ),
     ],
   };

@@ -80,7 +80,7 @@ function training({ history }: RunReport, page: Page): Html | false {
   }
   const reason = say(
     'There are no curves: the log has one record, as for a model without epochs.',
-    '没有学习曲线：日志只有一条记录，不分轮次训练的模型即是如此。',
+    '日志只有一条记录（例如模型不按轮次训练），因此没有学习曲线。',
   );
   if (!dev) return block(say, 'training', title, '', reason);
   const [name, first, macro] = [
@@ -123,10 +123,15 @@ export function runPage(report: RunReport, say: Say): WrittenPage {
         `共训练 ${whole(history.length)} 轮、${whole(steps)} 步。`,
       ),
     !('missing' in outcome) &&
-      say(
-        `The best weights, scored on the ${outcome.split} rows.`,
-        `以下是最佳权重在${splitName(outcome.split, say)}上的得分。`,
-      ),
+      (outcome.split === 'cross-validated'
+        ? say(
+            'The scores are cross-validated: each row was answered by a model fitted without it.',
+            '以下是交叉验证的得分：每条样本都由没学过它的模型来判断。',
+          )
+        : say(
+            `The best weights, scored on the ${outcome.split} rows.`,
+            `以下是最佳权重在${splitName(outcome.split, say)}上的得分。`,
+          )),
   ]);
   return page.finish({ kind: say('run', '运行报告'), name, summary, terms: SCORE_TERMS }, [
     body,

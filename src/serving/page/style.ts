@@ -1,5 +1,5 @@
 export const STYLE = `
-html { color: #1f2933; background: #fff; font: 16px/1.5 system-ui, "PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", sans-serif }
+html { color: #1f2933; background: #fff; font: 16px/1.5 "PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", "WenQuanYi Micro Hei", sans-serif }
 body { max-width: 760px; margin: 0 auto; padding: 20px 16px 48px; overflow-wrap: anywhere }
 [hidden] { display: none !important }
 header { display: flex; align-items: center; justify-content: space-between; gap: 12px }
@@ -28,6 +28,7 @@ button, .button { display: inline-block; box-sizing: border-box; min-height: 44p
 .labels [aria-pressed=true] { text-decoration: underline; text-underline-offset: 6px }
 .shaded { max-height: 60vh; overflow-y: auto; font-size: 21px; line-height: 1.9; white-space: pre-wrap }
 .shaded span { margin: 0 1px; padding: 2px 0; border-radius: 4px; unicode-bidi: isolate }
+.shaded .cut { color: #7b8794; text-decoration: line-through }
 .shaded .against { text-decoration: underline dotted; text-underline-offset: 5px }
 table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums }
 th, td { padding: 4px 6px; border-bottom: 1px solid #e4e7eb; text-align: right; overflow-wrap: normal }

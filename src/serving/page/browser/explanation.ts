@@ -13,9 +13,10 @@ function points(contribution: number): string {
 
 function shadedText(text: string, words: ExplainedWord[], full: number): HTMLElement {
   const shaded = make('p', { className: 'shaded' });
-  for (const [at, { word, start, contribution }] of words.entries()) {
+  for (const [at, { word, start, contribution, isCut }] of words.entries()) {
     const span = make('span', { title: points(contribution) }, word);
     span.classList.toggle('against', contribution <= -full / 10);
+    span.classList.toggle('cut', isCut === true);
     span.style.background = `rgb(${contribution > 0 ? '40 150 255' : '255 135 0'} / ${(0.7 * Math.abs(contribution)) / full})`;
     shaded.append(text.slice(words[at - 1]?.end ?? start, start), span);
   }
@@ -66,6 +67,7 @@ export function explanationView(explanation: Explanation, label: string): HTMLEl
     shadedText(text, ofFirst, full),
     ...(pair === undefined ? [] : [shadedText(pair, words.slice(ofFirst.length), full)]),
     make('p', { className: 'note' }, say('legend', { label })),
+    ...(words.some(({ isCut }) => isCut) ? [make('p', { className: 'note' }, say('cut'))] : []),
     ...strongest(words, 1),
     ...strongest(words, -1),
     make('p', { className: 'note' }, say('sum', sum)),

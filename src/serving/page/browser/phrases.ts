@@ -47,6 +47,7 @@ const en = {
   explaining: 'Working out what each word does…',
   modelChanged: 'The server has loaded another model since this answer. Press Label again.',
   legend: 'Blue words speak for {label}, and orange, dotted ones against it. The darker, the stronger.',
+  cut: 'The text is long, and the model did not read the words that are struck out.',
   strongestFor: 'Most for it: {words}',
   strongestAgainst: 'Most against it: {words}',
   sum: 'With no text, {label} has {baseline}. The contributions, in percentage points, take it to {probability}.',
@@ -143,8 +144,9 @@ const zh: typeof en = {
   explaining: '正在计算每个词的作用…',
   modelChanged: '给出这个结果之后，服务器换了模型。请重新点击“分类”。',
   legend: '蓝色的词支持“{label}”，橙色带虚线的词反对它；颜色越深，作用越大。',
-  strongestFor: '最支持的词：{words}',
-  strongestAgainst: '最反对的词：{words}',
+  cut: '文本较长，划掉的部分模型没有读到，不影响分类。',
+  strongestFor: '支持作用最大的词：{words}',
+  strongestAgainst: '反对作用最大的词：{words}',
   sum: '没有文本时，“{label}”的概率是 {baseline}；加上各词的贡献（百分点）后是 {probability}。',
   everyWord: '每个词的数值',
   word: '词',
@@ -155,7 +157,7 @@ const zh: typeof en = {
   comma: '、',
 
   fileTitle: '给文件分类',
-  drop: '把文件拖到这里，即可取回每行都带标签的文件。',
+  drop: '把文件拖到这里，即可逐行分类并下载结果。',
   choose: '选择文件',
   fileLimits:
     '支持 Excel、CSV、TSV、JSON、Parquet 或每行一条的文本；UTF-8 或 GB18030 编码均可；最大 {megabytes} MB、{rows} 行。',
@@ -185,7 +187,7 @@ const zh: typeof en = {
     '模型的把握有多大，并不保证正确。每条文本只有一个标签时，各标签的概率之和为 100%；可以有多个标签时，每个标签单独判断；标签分层级时，上一级涵盖其下的所有类别。',
   contributionMeans:
     '一个词在该标签的概率中所占的份额，单位是百分点。意思相同的几个词分摊贡献。这是估计值；长文本中模型没有读到的词没有贡献。',
-  weightMeans: '模型阅读之前，按词的稀有程度和词性给它的分量，不偏向任何标签。',
+  weightMeans: '文本输入模型前，按词的稀有程度和词性赋予每个词的权重，不偏向任何标签。',
   attentionMeans: '模型关注了哪些词，但不说明这个词支持哪个标签。',
   forPrograms: '程序接口：',
 };
