@@ -1,8 +1,8 @@
 // What `compare` prints.
 import { type Comparison, describeLeftOut } from '../api/compare/compare.js';
 import type { ModelResult } from '../api/compare/results.js';
-import { listSome } from '../data/dataset.js';
 import { NONE_APPLIES } from '../data/label-cells.js';
+import { listSome } from '../data/list-some.js';
 import { joinParts, shownText } from '../data/pairs.js';
 import { counted, interval, metricName, pValue, signed } from '../reports/format.js';
 import { english } from '../reports/language.js';

@@ -9,26 +9,15 @@ import { fairRowsOf, hasFewLabels } from './few-labels.js';
 import type { Contents } from './in-memory.js';
 import { countLabels, hasLabelSets, labelsIn } from './labels.js';
 import { depthOf, levelSeparatorOf, withoutAncestors } from './levels.js';
+import { listSome } from './list-some.js';
 import type { Pairing } from './pair-columns.js';
-import { isPair, shownText } from './pairs.js';
+import { isPair } from './pairs.js';
 import { type ColumnListener, type RememberedColumns, readByColumns, rememberColumns } from './remembered-columns.js';
 import { located } from './root.js';
 import { type DataSettings, trainingSourceOf } from './settings.js';
 import { spellLike } from './spellings.js';
-import {
-  FEWEST_TO_SCORE,
-  foldRows,
-  inHashOrder,
-  joinSplits,
-  labelsOf,
-  limitRows,
-  mergeDuplicates,
-  SPLIT_RULE,
-  type SplitRule,
-  type Splits,
-  splitRows,
-} from './split.js';
-import { earliestFirst, splitByUse } from './split-by-use.js';
+import { FEWEST_TO_SCORE, joinSplits, labelsOf, limitRows, SPLIT_RULE, type SplitRule, type Splits } from './split.js';
+import { type Listener, splitSources } from './split-sources.js';
 import { type Row, type RowPlace, readTable, textsOf } from './table.js';
 
 export interface Dataset {
@@ -77,21 +66,8 @@ export interface Provenance {
   keepsIdentifiers?: boolean;
 }
 
-interface Listener extends Pick<Reporter, 'info' | 'warn'> {
-  /** Is told why training cannot go on. */
-  refuse(message: string): void;
-}
-
-interface Cutting {
-  rule: SplitRule;
-  isUnsplit: boolean;
-  /** An earlier run brings dev rows of its own. */
-  hasDev: boolean;
-}
-
 /** A class with fewer training rows than this is reported. */
 const RARE_CLASS_ROWS = 5;
-const MOST_FAIR_ROWS_HELD_OUT = 0.8;
 
 /** SHA-256 of the texts and labels, in order. */
 export function fingerprint(rows: Row[]): string {
@@ -102,14 +78,6 @@ export function fingerprint(rows: Row[]): string {
 
 export function splitTextsOf({ train, dev, test }: Splits): Record<keyof Splits, string[]> {
   return { train: textsOf(train), dev: textsOf(dev), test: textsOf(test) };
-}
-
-export function listSome(values: string[]): string {
-  const shown = values
-    .slice(0, 5)
-    .map(shownText)
-    .map((value) => JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value));
-  return shown.join(', ') + (values.length > shown.length ? ` and ${values.length - shown.length} more` : '');
 }
 
 /** The settings with a named corpus replaced by its files. */
@@ -179,88 +147,6 @@ export async function readSources(
   return sources;
 }
 
-function splitAsUsed(path: string, rows: Row[], settings: DataSettings, listener: Listener): Splits {
-  const { splits, later, moved } = splitByUse(rows, settings);
-  const by = (['group', 'time'] as const).filter((key) => settings[key] !== undefined).map((key) => `data.${key}`);
-  const needsTest = settings.testShare > 0 || settings.folds !== undefined;
-  const empty = splits.dev.length === 0 ? 'dev' : needsTest && splits.test.length === 0 && 'test';
-  if (empty) {
-    listener.refuse(
-      `${path}: ${by.join(' with ')} leaves no ${empty} rows, since it has too few different values, or each has a ` +
-        'class to itself; name another column',
-    );
-  }
-  if (later > 0) listener.info(`${path}: rows later than fold ${settings.fold}, which it does not use: ${later}`);
-  if (moved.length > 0) {
-    const first = settings.group === undefined ? 'row' : 'group';
-    listener.warn(
-      `${path}: classes that only held-out rows had, and whose first ${first} is trained on: ${listSome(moved)}`,
-    );
-  }
-  return splits;
-}
-
-/** Suggested rows are trained on, and the others give dev and test their shares of all the rows, as far as they can. */
-function splitFairly(
-  rows: Row[],
-  seed: number,
-  { dev, test }: Record<'dev' | 'test', number>,
-  rule: SplitRule,
-): Splits {
-  const fair = fairRowsOf(rows).map((row) => rows[row]);
-  if (fair.length === rows.length) return splitRows(rows, seed, { dev, test }, rule);
-  const scale = Math.max(Math.min(rows.length / fair.length, MOST_FAIR_ROWS_HELD_OUT / (dev + test)), 1);
-  const splits = splitRows(fair, seed, { dev: scale * dev, test: scale * test }, rule);
-  return { ...splits, train: inHashOrder([...splits.train, ...rows.filter(({ isSuggested }) => isSuggested)], seed) };
-}
-
-function splitSource(
-  { role, path, ...read }: DataFile,
-  settings: DataSettings,
-  listener: Listener,
-  { rule, isUnsplit, hasDev }: Cutting,
-): Splits {
-  const isByUse = (settings.group ?? settings.time) !== undefined;
-  const { rows, merged, conflicts, settled } = mergeDuplicates(isByUse ? earliestFirst(read.rows) : read.rows, rule);
-  if (merged > 0) listener.info(`${path}: duplicate rows merged: ${merged}`);
-  if (settled.length > 0) {
-    listener.info(
-      `${path}: texts with two labels, settled by a clear majority: ${settled.length} (${listSome(settled)})`,
-    );
-  }
-  if (conflicts.length > 0) {
-    const fate = hasLabelSets(read.rows)
-      ? 'texts whose rows disagree, and that get the labels of them all'
-      : 'texts dropped for having two labels';
-    listener.warn(`${path}: ${fate}: ${conflicts.length} (${listSome(conflicts)})`);
-  }
-  const { splitSeed, fold, folds, devShare, testShare } = settings;
-  const staysWhole = hasDev && read.rows.every(({ isSuggested }) => isSuggested);
-  if (staysWhole) listener.info(`${path}: its rows were chosen for being hard, so none is held out to be scored`);
-  if (isUnsplit || staysWhole) return { train: inHashOrder(rows, splitSeed), dev: [], test: [] };
-  if (isByUse) return splitAsUsed(path, rows, role === 'train' ? { ...settings, testShare: 0 } : settings, listener);
-  if (role === 'train') return splitFairly(rows, splitSeed, { dev: devShare, test: 0 }, rule);
-  if (!fold || !folds) return splitFairly(rows, splitSeed, { dev: devShare, test: testShare }, rule);
-  const [label, fewest] = [...countLabels(rows)].sort((a, b) => a[1] - b[1])[0] ?? ['', folds];
-  if (fewest < folds) {
-    listener.refuse(
-      `${path}: ${folds} folds need ${folds} distinct texts of each class, but ${listSome([label])} has ${fewest}; ` +
-        'add rows, or use fewer folds',
-    );
-  }
-  return foldRows(rows, splitSeed, fold, folds, devShare, rule);
-}
-
-function splitSources(sources: DataFile[], settings: DataSettings, listener: Listener, cutting: Cutting): Splits {
-  const [first] = sources;
-  if (first.role === 'path') return splitSource(first, settings, listener, cutting);
-  if (settings.folds) {
-    listener.refuse(`data.folds: ${first.path} is part of a fixed split; for folds, give all the rows as data.path`);
-  }
-  const [dev, test = []] = ['dev', 'test'].map((part) => sources.find(({ role }) => role === part)?.rows);
-  return { ...(dev ? { train: first.rows, dev } : splitSource(first, settings, listener, cutting)), test };
-}
-
 function checkLabels(labels: string[], [first, ...others]: DataFile[], { refuse }: Listener): void {
   if (labels.length < 2) {
     refuse(
@@ -278,6 +164,23 @@ function checkLabels(labels: string[], [first, ...others]: DataFile[], { refuse 
       );
     }
   }
+}
+
+/** `list` names what has the `known` classes. */
+function warnOfNewClasses(
+  labels: string[],
+  known: Iterable<string>,
+  list: string,
+  { path, rows }: DataFile,
+  listener: Listener,
+): void {
+  const expected = new Set(known);
+  const added = labels.filter((label) => !expected.has(label));
+  const first = added.length > 0 && rows.find((row) => labelsIn(row).some((label) => !expected.has(label)));
+  if (!first) return;
+  listener.warn(
+    `${first.file ?? path}:${first.line}: classes that ${list} lacks are added: ${listSome(added)}; if that is a typo, mend it`,
+  );
 }
 
 /** A run that held no rows out has no split to keep, so its rows are cut afresh with the new ones, whose labels count. */
@@ -331,18 +234,9 @@ export function assemble(
   const splits = earlier ? joinSplits(earlier, { ...own, train }, fixed) : { ...own, train };
   const { labels, descriptions } = withClasses(earlier ? labelsOf(splits.train) : ownLabels, classes);
   checkLabels(labels, sources, listener);
-  const expected = new Set(
-    descriptions?.keys() ?? (provenance.earlier?.isUnsplit ? provenance.earlier.labels : labels),
-  );
-  const stranger =
-    labels.some((label) => !expected.has(label)) &&
-    files[0].rows.find((row) => labelsIn(row).some((label) => !expected.has(label)));
-  if (stranger) {
-    const unexpected = listSome(labels.filter((label) => !expected.has(label)));
-    const list = descriptions ? 'data.classes' : 'the earlier model';
-    listener.warn(
-      `${stranger.file ?? files[0].path}:${stranger.line}: classes that ${list} lacks are added: ${unexpected}; if that is a typo, mend it`,
-    );
+  if (descriptions) warnOfNewClasses(labels, descriptions.keys(), 'data.classes', files[0], listener);
+  else if (provenance.earlier?.isUnsplit) {
+    warnOfNewClasses(labels, provenance.earlier.labels, 'the earlier model', files[0], listener);
   }
   const hasLevels = levelSeparator !== undefined && depthOf(labels, levelSeparator) > 1;
   if (levelSeparator && settings.levelSeparator && !hasLevels) {

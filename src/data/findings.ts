@@ -1,9 +1,10 @@
 // What can be said of labelled rows without a model.
-import { type Dataset, listSome } from './dataset.js';
+import type { Dataset } from './dataset.js';
 import { countBy } from './formats/sheet.js';
 import { KeyTable } from './hashing.js';
 import { countLabels, labelsIn } from './labels.js';
 import { depthOf } from './levels.js';
+import { listSome } from './list-some.js';
 import { isEmpty, partsOf } from './pairs.js';
 import { LEAK_DIRECTIONS, type Splits } from './split.js';
 import type { Row } from './table.js';

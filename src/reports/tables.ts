@@ -1,7 +1,7 @@
 // The tables that people read, apart from how the page, Markdown and LaTeX write them.
 
-import { listSome } from '../data/dataset.js';
 import { countLeftOut } from '../data/known-texts.js';
+import { listSome } from '../data/list-some.js';
 import { type Metric, mean } from '../tasks/evaluation/comparison.js';
 import type { Scores } from '../tasks/evaluation/metrics.js';
 import { taskOfScores } from '../tasks/registry.js';

@@ -1,6 +1,7 @@
 // Whether new rows alone can carry on the classes of a trained model.
-import { type DataFile, listSome } from '../data/dataset.js';
+import type { DataFile } from '../data/dataset.js';
 import { countLabels } from '../data/labels.js';
+import { listSome } from '../data/list-some.js';
 import { labelsOf, mergeDuplicates } from '../data/split.js';
 import { UserError } from '../support/errors.js';
 

@@ -1,4 +1,4 @@
-import { listSome } from '../data/dataset.js';
+import { listSome } from '../data/list-some.js';
 import { UserError } from '../support/errors.js';
 
 /** Whether these are the labels that transformers makes up for a model that was given none. */

@@ -1,9 +1,9 @@
 import { existsSync, statSync } from 'node:fs';
-import { listSome } from '../../data/dataset.js';
 import { countBy } from '../../data/formats/sheet.js';
 import type { LeftOut } from '../../data/known-texts.js';
 import { hasLabelSets, type Labelled } from '../../data/labels.js';
 import { levelSeparatorOf } from '../../data/levels.js';
+import { listSome } from '../../data/list-some.js';
 import { openOutput } from '../../data/output/file.js';
 import type { OutputRow } from '../../data/output/table.js';
 import { fieldsOf, type TextFields } from '../../data/pairs.js';
@@ -15,6 +15,7 @@ import { type LoadOptions, openSavedModel } from '../../runs/saved-model.js';
 import { checkLabelsNamed } from '../../runs/unnamed-labels.js';
 import type { OutputOptions } from '../../storage/outputs.js';
 import { UserError } from '../../support/errors.js';
+import { onceEach } from '../../support/once-each.js';
 import { type Reporter, silentReporter } from '../../support/reporter.js';
 import { checkNotOwnData } from '../past.js';
 import {
@@ -73,17 +74,6 @@ export function describeLeftOut({ trained, nearCopies, dev, suggested, unanswere
   ]
     .filter(Boolean)
     .join(', ');
-}
-
-/** Each model reads the file, and most have the same to say of it. */
-function withoutRepeats(reporter: Reporter): Reporter {
-  const said = new Set<string>();
-  const isNew = (message: string): boolean => !said.has(message) && !!said.add(message);
-  return {
-    info: (message) => isNew(message) && reporter.info(message),
-    warn: (message) => isNew(message) && reporter.warn(message),
-    task: (...given) => reporter.task(...given),
-  };
 }
 
 /** Loads the model, and frees it again. Its labels take the spellings of the rows' `classes`. */
@@ -145,7 +135,8 @@ function checkNames(names: string[], data: unknown): void {
 export async function compare(options: CompareOptions): Promise<Comparison> {
   const { models: names, data, out, force, set } = options;
   checkNames(names, data);
-  const reporter = withoutRepeats(options.reporter ?? silentReporter);
+  // Each model reads the file, and most have the same to say of it.
+  const reporter = onceEach(options.reporter ?? silentReporter, (message) => message);
   const isModel = (name: string): boolean => statSync(name).isDirectory();
   const files = names.filter((name) => !isModel(name));
   if (data === undefined && files.length === names.length) {

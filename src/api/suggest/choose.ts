@@ -1,6 +1,8 @@
 // Of the rows with the smallest margins, the hardest of each cluster.
+
 import { groupLookalikes } from '../../data/copies.js';
 import { range } from '../../support/arrays.js';
+import { dot, unit } from '../../support/dense.js';
 import { randomStream, shuffled } from '../../support/random.js';
 import type { Task } from '../../tasks/task.js';
 import { logit } from '../../tasks/thresholds.js';
@@ -21,21 +23,10 @@ export function marginOf({ thresholds }: Task, probabilities: Float32Array): num
   return first - second;
 }
 
-function dot(a: Float32Array, b: Float32Array): number {
-  let sum = 0;
-  for (let at = 0; at < a.length; at++) sum += a[at] * b[at];
-  return sum;
-}
-
 function sumOf(vectors: Float32Array[], width: number): Float32Array {
   const sum = new Float32Array(width);
   for (const vector of vectors) for (let at = 0; at < width; at++) sum[at] += vector[at];
   return sum;
-}
-
-function unit(vector: Float32Array): Float32Array {
-  const length = Math.sqrt(dot(vector, vector)) || 1;
-  return vector.map((value) => value / length);
 }
 
 /** Each vector's cluster, by k-means on their directions from the mean. A cluster may end up empty. */

@@ -53,7 +53,7 @@ export interface SuggestResult {
   /** The name of the sheet's empty column. */
   labelColumn: string;
   isMultiLabel: boolean;
-  /** How to learn from the sheet: with `from` this model, with `from` an export's run folder, or, as for an SVM, anew. */
+  /** How to learn from the sheet: with `from` this model, with `from` an export's run folder, or, as for a student, anew. */
   training: 'from' | 'from its run' | 'anew';
 }
 

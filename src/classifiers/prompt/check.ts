@@ -1,5 +1,5 @@
-import { listSome } from '../../data/dataset.js';
 import { countLabels } from '../../data/labels.js';
+import { listSome } from '../../data/list-some.js';
 import { UserError } from '../../support/errors.js';
 import { formatCount } from '../../support/units.js';
 import { requireTask } from '../../tasks/registry.js';

@@ -1,8 +1,10 @@
 // The distance to the nearest class, after "A Simple Unified Framework for Detecting Out-of-Distribution Samples and
 // Adversarial Attacks", Lee, Lee, Lee and Shin. Vectors are scaled to length 1, and the classes' shared covariance is a
 // few leading directions over an even rest, which few rows can fit and a small file can hold.
+
 import { type HostTensor, range } from '../../support/arrays.js';
 import { groupBy } from '../../support/collections.js';
+import { dot, unit } from '../../support/dense.js';
 
 /** `means` is [G, D], and `directions` [K, D]. A direction's length says how much of a step along it is forgiven. */
 export type Gaussian = Record<'means' | 'directions', HostTensor<Float32Array>>;
@@ -10,17 +12,6 @@ export type Gaussian = Record<'means' | 'directions', HostTensor<Float32Array>>;
 const MOST_DIRECTIONS = 32;
 /** Smaller classes, and those past the largest, share one mean. */
 const [FEWEST_ROWS_A_MEAN, MOST_MEANS] = [4, 64];
-
-function dot(a: Float32Array, b: Float32Array): number {
-  let sum = 0;
-  for (let at = 0; at < a.length; at++) sum += a[at] * b[at];
-  return sum;
-}
-
-function unit(vector: Float32Array): Float32Array {
-  const length = Math.sqrt(dot(vector, vector)) || 1;
-  return vector.map((value) => value / length);
-}
 
 function groupsOf(classes: number[]): number[][] {
   const all = groupBy([...classes.keys()], (row) => classes[row]).sort((a, b) => b.length - a.length);

@@ -1,9 +1,10 @@
 // The Shapley values of a text's words for a label's probability, from a few predictions. A surrogate is fitted to the
 // model's answers on chosen subsets of the words, and then played in the model's place.
+import { range } from '../../support/arrays.js';
 import { randomStream, shuffled } from '../../support/random.js';
 import type { Task } from '../../tasks/task.js';
 import { type Coalition, Surrogate } from './surrogate.js';
-import { allCoalitions, everyone, type Game, shapleyValues } from './values.js';
+import { allCoalitions, type Game, shapleyValues } from './values.js';
 
 /** Up to this many words, the model is asked about every coalition, so the values are exact. */
 const MOST_ENUMERATED_WORDS = 4;
@@ -49,7 +50,7 @@ const ascending = (words: number[]): Coalition => words.toSorted((a, b) => a - b
 /** The words less each of a few stretches of neighbours. In a short text, a stretch is one word. */
 function withoutStretches(words: Coalition): Coalition[] {
   const count = Math.min(words.length, MOST_STRETCHES);
-  return everyone(count).map((stretch) => words.filter((_, at) => Math.floor((at * count) / words.length) !== stretch));
+  return range(count).map((stretch) => words.filter((_, at) => Math.floor((at * count) / words.length) !== stretch));
 }
 
 /** A random half of the words, a quarter, and so on. They show how the evidence grows between one word and a long text. */
@@ -65,7 +66,7 @@ function samplesOf(words: Coalition): Coalition[] {
 /** Both parts of several splits of a pair's words: into the shared ones and the rest, and at random. */
 function splitsOf(words: Coalition, shared: ReadonlySet<number>): Coalition[] {
   const random = randomStream(0, 'Shapley splits');
-  const shares = everyone(SPLITS.count).map((at) => SPLITS.least + ((0.5 - SPLITS.least) * at) / SPLITS.count);
+  const shares = range(SPLITS.count).map((at) => SPLITS.least + ((0.5 - SPLITS.least) * at) / SPLITS.count);
   const parts = shares.map((share) => new Set(words.filter(() => random() < share)));
   return [shared, ...parts].flatMap((part) =>
     [true, false].map((isIn) => words.filter((word) => part.has(word) === isIn)),
@@ -74,7 +75,7 @@ function splitsOf(words: Coalition, shared: ReadonlySet<number>): Coalition[] {
 
 export function* estimateShapley({ task, classes, shared, lengths, terms }: Question): Estimation {
   const size = lengths.length;
-  const all = everyone(size);
+  const all = range(size);
   const answers = yield [[], ...all.map((index) => [index])];
   const surrogates = terms.map(({ read, whole }, term) => {
     const players = read.map((index) => ({ index, length: lengths[index], alone: answers[term][1 + index] }));

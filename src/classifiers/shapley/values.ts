@@ -1,4 +1,5 @@
 // The Shapley values of a game that is cheap to play: each player's mean gain over all the orders in which they can join.
+import { range } from '../../support/arrays.js';
 import { randomStream } from '../../support/random.js';
 import type { Coalition } from './surrogate.js';
 
@@ -8,12 +9,8 @@ export type Game = (coalition: Coalition) => (player: number, change: number) =>
 /** A coalition, and how much the gain of each player inside it and outside it counts. */
 type Context = [coalition: Coalition, inside: number, outside: number];
 
-export function everyone(size: number): Coalition {
-  return [...Array(size).keys()];
-}
-
 export function allCoalitions(size: number): Coalition[] {
-  return everyone(2 ** size).map((bits) => everyone(size).filter((player) => bits & (1 << player)));
+  return range(2 ** size).map((bits) => range(size).filter((player) => bits & (1 << player)));
 }
 
 function* allContexts(size: number): Generator<Context> {
@@ -30,7 +27,7 @@ function* allContexts(size: number): Generator<Context> {
  */
 function* sampledContexts(size: number, samples: number): Generator<Context> {
   const random = randomStream(0, 'Shapley contexts');
-  const players = everyone(size);
+  const players = range(size);
   for (let sample = 0; sample < samples; sample++) {
     const u = (sample + 0.5) / samples;
     yield [players.filter(() => random() < u * u), (2 * u) / samples, (2 * u) / samples];
@@ -54,7 +51,7 @@ export function shapleyValues(size: number, game: Game, samples: number): number
     }
   }
   // Sampling leaves the sum a little off. A player who never gains takes no part of the correction.
-  const error = values.reduce((sum, value) => sum - value, game(everyone(size))(0, 0) - game([])(0, 0));
+  const error = values.reduce((sum, value) => sum - value, game(range(size))(0, 0) - game([])(0, 0));
   const total = values.reduce((sum, value) => sum + Math.abs(value), 0);
   return values.map((value) => value + (total && (error * Math.abs(value)) / total));
 }
