@@ -56,6 +56,13 @@ export function withLevels<Own extends Target>(flat: Task<Own>, separator: strin
     return Array.from({ length }, (_, at) => scoreLevel(at + 1, answers, rows));
   }
 
+  const labelled = (probabilities: Float32Array): Labelled =>
+    labelledWith(deepestOf(labelsIn(flat.labelled(probabilities)), separator));
+  const scoreAnswers = (answers: Labelled[], rows: Labelled[]): Scores => ({
+    ...flat.scoreAnswers(answers, rows),
+    levels: scoreLevels(answers, rows),
+  });
+
   return {
     ...flat,
     state: { ...flat.state, levelSeparator: separator },
@@ -64,11 +71,13 @@ export function withLevels<Own extends Target>(flat: Task<Own>, separator: strin
     ),
     tuned: (probabilities, targets) => withLevels(flat.tuned(probabilities, targets), separator),
     decide,
+    labelled,
+    // Only the flat task measures calibration. Its other scores would count an ancestor that `decide` drops.
     score: (probabilities, rows) => ({
       ...flat.score(probabilities, rows),
-      levels: scoreLevels(probabilities.map(flat.labelled), rows),
+      ...scoreAnswers(probabilities.map(labelled), rows),
     }),
-    scoreAnswers: (answers, rows) => ({ ...flat.scoreAnswers(answers, rows), levels: scoreLevels(answers, rows) }),
+    scoreAnswers,
   };
 }
 
