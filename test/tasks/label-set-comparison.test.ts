@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { labelledWith } from '../../src/data/labels.js';
 import { compareAnswers, differenceOf, spreadOf } from '../../src/tasks/evaluation/comparison.js';
+import { rowsOfMacroMean, widened } from '../../src/tasks/evaluation/metrics.js';
 import { outcomeOf, relabelled, scoreOutcome } from '../../src/tasks/evaluation/outcomes.js';
 import { taskOf } from '../../src/tasks/registry.js';
 import { fixture } from '../support/helpers.js';
@@ -26,7 +27,9 @@ it.each(METRICS)('over seeds, %s agrees with a plain bootstrap, within its sampl
   const [ours, theirs] = golden.sides.map((side) => side.map((run) => outcomeOf('', [...'abc'], truth, rowsOf(run))));
   const actual = { spread: spreadOf(ours, metric), difference: differenceOf(ours, theirs, metric) };
   for (const name of ['spread', 'difference']) {
-    const { mean, interval } = golden[metric][name];
+    const { mean, interval: plain } = golden[metric][name];
+    const isWidened = metric === 'macroF1' && name === 'spread';
+    const interval = isWidened ? widened(plain, mean, rowsOfMacroMean(ours[0].support)) : plain;
     expect(actual[name].mean).toBeCloseTo(mean, 12);
     for (const end of [0, 1]) expectNear(actual[name].interval[end], interval[end], 0.06 * (interval[1] - interval[0]));
   }

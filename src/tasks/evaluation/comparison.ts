@@ -5,7 +5,7 @@ import { countBy } from '../../data/formats/sheet.js';
 import type { Labelled } from '../../data/labels.js';
 import { labelsOf } from '../../data/split.js';
 import { type Random, randomStream } from '../../support/random.js';
-import { type Interval, rowsOfMacroMean, withWidth } from './metrics.js';
+import { type Interval, rowsOfMacroMean, widened, withWidth } from './metrics.js';
 import {
   countRows,
   hasOneLabelEach,
@@ -139,9 +139,11 @@ export function seedsDiffer(runs: Outcome[]): boolean {
 }
 
 export function spreadOf(runs: Outcome[], metric: Metric): Spread {
+  const scores = meanAndDeviation(runs.map((run) => scoreOutcome(run, metric)));
+  const [resampled, rows] = [middle95(bootstrap([runs], metric, INTERVAL_RESAMPLES)), rowsBehind(runs, metric)];
   return {
-    ...meanAndDeviation(runs.map((run) => scoreOutcome(run, metric))),
-    interval: withWidth(middle95(bootstrap([runs], metric, INTERVAL_RESAMPLES)), rowsBehind(runs, metric)),
+    ...scores,
+    interval: metric === 'macroF1' ? widened(resampled, scores.mean, rows) : withWidth(resampled, rows),
   };
 }
 

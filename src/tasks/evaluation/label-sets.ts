@@ -8,6 +8,7 @@ import {
   rowsOfMacroMean,
   type Scores,
   type Tally,
+  widened,
   wilsonInterval,
   withWidth,
 } from './metrics.js';
@@ -82,12 +83,13 @@ export function scoreSets(labels: string[], truth: number[][], predicted: number
     support - correct,
     correct,
   ]);
+  const means = meansOf(labels, tallies);
   const intervals = {
     accuracyInterval: wilsonInterval(accuracy, rows),
     microF1Interval: withWidth(micro, rows),
-    macroF1Interval: withWidth(macro, rowsOfMacroMean(tallies.map(({ support }) => support))),
+    macroF1Interval: widened(macro, means.macroF1, rowsOfMacroMean(tallies.map(({ support }) => support))),
   };
-  return { rows, accuracy, ...intervals, ...meansOf(labels, tallies), confusion };
+  return { rows, accuracy, ...intervals, ...means, confusion };
 }
 
 /** The headline figures of `scoreSets`, cheap enough for every epoch. */

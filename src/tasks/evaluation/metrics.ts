@@ -47,7 +47,7 @@ export interface Scores {
   macroPrecision: number;
   macroRecall: number;
   macroF1: number;
-  /** A percentile bootstrap over the rows, or Wilson's interval where every resample scores the same. */
+  /** A percentile bootstrap over the rows, widened where classes are small. */
   macroF1Interval: Interval;
   weightedPrecision: number;
   weightedRecall: number;
@@ -112,9 +112,9 @@ export function score(labels: string[], truth: number[], predicted: number[]): S
   for (const cell of cells) confusion[cell.truth][cell.predicted] = cell.count;
   const accuracyInterval = wilsonInterval(accuracy, rows);
   const [resampled] = bootstrap(cells, (resample) => [macroF1Of(tally(labels.length, resample), tallies)]);
-  const macroF1Interval = withWidth(resampled, rowsOfMacroMean(tallies.map(({ support }) => support)));
-  const intervals = { accuracyInterval, microF1Interval: accuracyInterval, macroF1Interval };
-  return { rows, accuracy, ...intervals, ...meansOf(labels, tallies), confusion };
+  const means = meansOf(labels, tallies);
+  const macroF1Interval = widened(resampled, means.macroF1, rowsOfMacroMean(tallies.map(({ support }) => support)));
+  return { rows, accuracy, accuracyInterval, microF1Interval: accuracyInterval, macroF1Interval, ...means, confusion };
 }
 
 type Means = Omit<Scores, 'rows' | 'accuracy' | `${string}Interval` | 'confusion'>;
@@ -236,6 +236,15 @@ export function wilsonInterval(share: number, rows: number): Interval {
 /** A bootstrap of rows that are all right, or all wrong, finds no doubt at all, however few they are. */
 export function withWidth([low, high]: Interval, rows: number): Interval {
   return high - low > 1e-12 ? [low, high] : wilsonInterval(low, rows);
+}
+
+/**
+ * For macro-F1. No resample doubts a small class whose rows are all right or all wrong, so on 200 rows of 13 uneven
+ * classes the bootstrap alone holds the true score three times in four. This stretches it to cover Wilson's interval.
+ */
+export function widened([low, high]: Interval, score: number, rows: number): Interval {
+  const [least, most] = wilsonInterval(score, rows);
+  return [Math.min(low, least), Math.max(high, most)];
 }
 
 /** A mean over classes of these sizes is as uncertain as one share of this many rows. The small classes decide it. */
