@@ -7,7 +7,7 @@ export type Precision = 'fp32' | 'bf16';
 export type Tensors = Record<string, Tensor>;
 export type HostTensors = Record<string, HostTensor>;
 
-/** A pure function of one call's inputs and the stored tensors. `updates` replace the stored tensors of their names. */
+/** A pure function of one call's inputs and the stored tensors. `updates` replace the stored tensors of their names, but for int8 ones. */
 export type StepFunction = (inputs: Tensors, stored: Tensors) => { outputs: Tensors; updates?: Tensors };
 
 /**

@@ -1,4 +1,4 @@
-// The part of ONNX Runtime's C interface (onnxruntime_c_api.h) that training uses. Its Node binding copies every
+// The part of ONNX Runtime's C interface (onnxruntime_c_api.h) that c-session.ts uses. Its Node binding copies every
 // output into a new array, where this writes into the arrays that it is given.
 import koffi, { type KoffiFunc } from 'koffi';
 import { type Pointer, type Word, wordOf, words, wordsAt } from '../ffi.js';
@@ -9,7 +9,6 @@ import { ONNX_TYPES } from './writer.js';
 const FUNCTIONS = {
   GetErrorMessage: [2, 1],
   CreateEnv: [3, 3],
-  CreateSessionFromArray: [8, 5],
   Run: [9, 8],
   CreateSessionOptions: [10, 1],
   DisableMemPattern: [17, 1],
@@ -25,13 +24,18 @@ const FUNCTIONS = {
   ReleaseSessionOptions: [100, 1],
   AddSessionConfigEntry: [130, 3],
   CreateAndRegisterAllocator: [144, 3],
+  AddInitializer: [150, 3],
+  CreatePrepackedWeightsContainer: [166, 1],
+  ReleasePrepackedWeightsContainer: [167, 1],
+  CreateSessionFromArrayWithPrepackedWeightsContainer: [169, 6],
   UnregisterAllocator: [177, 2],
+  AddExternalInitializers: [210, 4],
 } as const;
 
 type Name = keyof typeof FUNCTIONS;
 
 /** The first that has all of the functions above. Later versions only add to the table. */
-const API_VERSION = 9;
+const API_VERSION = 12;
 const [LOG_ERRORS, ARENA_ALLOCATOR, DEFAULT_MEMORY] = [3, 1, 0];
 
 export interface ArrayTensor {
@@ -84,7 +88,6 @@ function cString(text: string): Buffer {
 /** A process has one environment, so this is the Node binding's too. */
 const env = create('CreateEnv', LOG_ERRORS, cString('acbilstm'));
 const memoryInfo = create('CreateCpuMemoryInfo', ARENA_ALLOCATOR, DEFAULT_MEMORY);
-let openSessions = 0;
 
 /** A value of the runtime's that uses the tensor's own memory. */
 function valueOver({ type, dims, data }: ArrayTensor): Pointer {
@@ -100,30 +103,94 @@ function copyInto({ data }: ArrayTensor, value: Pointer): void {
   new Uint8Array(buffer, byteOffset, byteLength).set(new Uint8Array(source));
 }
 
+/** Something that sessions use together. The first one makes it, and it goes with the last. */
+class Shared<Value> {
+  private users = 0;
+  private value: Value | undefined;
+
+  constructor(
+    private readonly make: () => Value,
+    private readonly free: (value: Value) => void,
+  ) {}
+
+  take(): Value {
+    if (this.users === 0) this.value = this.make();
+    this.users++;
+    return this.value as Value;
+  }
+
+  release(): void {
+    if (--this.users === 0) this.free(this.value as Value);
+  }
+}
+
+/** It keeps a step's memory for the next step. Faulting in fresh pages can cost a third of a step. */
+const arena = new Shared(
+  () => call('CreateAndRegisterAllocator', env, memoryInfo, 0),
+  () => attempt('UnregisterAllocator', env, memoryInfo), // Another thread may have.
+);
+
+/** The runtime's own layout of each set of constants. A product with a plain input would rearrange it on every call. */
+const prepacked = new WeakMap<Record<string, ArrayTensor>, Shared<Pointer>>();
+
+function prepackedOf(constants: Record<string, ArrayTensor>): Shared<Pointer> {
+  const container =
+    prepacked.get(constants) ??
+    new Shared(
+      () => create('CreatePrepackedWeightsContainer'),
+      (made) => call('ReleasePrepackedWeightsContainer', made),
+    );
+  prepacked.set(constants, container);
+  return container;
+}
+
+interface SessionOptions {
+  threads: number;
+  config: Record<string, string>;
+  /** Whether it allocates from the arena. */
+  keepsMemory: boolean;
+}
+
 /** A compiled graph on the CPU. */
 export class CSession {
   private readonly session: Pointer;
   private readonly names: BigUint64Array[];
+  /** Undoes what the constructor did, last first. */
+  private readonly releases: (() => void)[] = [];
 
-  /** `names` are those of the inputs and of the outputs, in the order in which `run` takes them. */
-  constructor(model: Uint8Array, names: [string[], string[]], threads: number, config: Record<string, string>) {
-    this.names = names.map((list) => words(list.map(cString)));
-    // All sessions share one arena, which keeps a step's memory for the next step. Faulting in fresh pages can cost a
-    // third of a step.
-    if (openSessions === 0) call('CreateAndRegisterAllocator', env, memoryInfo, 0);
-    const options = create('CreateSessionOptions');
+  /** `run` takes the inputs and outputs in the order of their `names`. The runtime reads `constants` where they lie. */
+  constructor(
+    model: Uint8Array,
+    names: Record<'inputs' | 'outputs' | 'constants', string[]>,
+    readonly constants: Record<string, ArrayTensor>,
+    { threads, config, keepsMemory }: SessionOptions,
+  ) {
+    this.names = [names.inputs, names.outputs].map((list) => words(list.map(cString)));
     try {
+      if (keepsMemory) this.share(arena);
+      const container = this.share(prepackedOf(constants));
+      const options = this.own(create('CreateSessionOptions'), 'ReleaseSessionOptions');
       call('SetIntraOpNumThreads', options, threads);
       call('SetSessionLogSeverityLevel', options, LOG_ERRORS);
       call('DisableMemPattern', options);
       call('DisableCpuMemArena', options);
-      for (const [key, value] of Object.entries({ ...config, use_env_allocators: '1' })) {
+      for (const [key, value] of Object.entries({ ...config, use_env_allocators: keepsMemory ? '1' : '0' })) {
         call('AddSessionConfigEntry', options, cString(`session.${key}`), cString(value));
       }
-      this.session = create('CreateSessionFromArray', env, model, model.length, options);
-      openSessions++;
-    } finally {
-      call('ReleaseSessionOptions', options);
+      for (const name of names.constants) {
+        const value = this.own(valueOver(constants[name]), 'ReleaseValue');
+        // The first call stands in for the model's missing data, and the second lets sessions share the packed copy.
+        call('AddExternalInitializers', options, words([cString(name)]), words([value]), 1);
+        call('AddInitializer', options, cString(name), value);
+      }
+      const given = [env, model, model.length, options, container];
+      this.session = this.own(
+        create('CreateSessionFromArrayWithPrepackedWeightsContainer', ...given),
+        'ReleaseSession',
+      );
+    } catch (error) {
+      this.release();
+      throw error;
     }
   }
 
@@ -143,9 +210,18 @@ export class CSession {
     }
   }
 
-  /** The arena's memory goes back with the last session. */
   release(): void {
-    call('ReleaseSession', this.session);
-    if (--openSessions === 0) attempt('UnregisterAllocator', env, memoryInfo); // Another thread may have.
+    for (const release of this.releases.splice(0).reverse()) release();
+  }
+
+  private own(made: Pointer, release: Name): Pointer {
+    this.releases.push(() => call(release, made));
+    return made;
+  }
+
+  private share<Value>(shared: Shared<Value>): Value {
+    const value = shared.take();
+    this.releases.push(() => shared.release());
+    return value;
   }
 }

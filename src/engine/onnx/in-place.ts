@@ -1,25 +1,10 @@
 // A training step that writes its new state over the old. That saves a copy of the state, two thirds of its memory, and
 // the garbage collections that so much new memory sets off.
-import { setImmediate } from 'node:timers/promises';
-import type * as Ort from 'onnxruntime-web';
-import { sizeOf } from '../../support/arrays.js';
-import {
-  type Dtype,
-  formatType,
-  type Graph,
-  type Node,
-  type Op,
-  readBy,
-  type Value,
-  type ValueType,
-} from '../graph.js';
+import { formatType, type Graph, type Node, type Op, readBy, type Value, type ValueType } from '../graph.js';
 import { STORED, UPDATE } from '../step-graph.js';
-import { lower } from './lower.js';
-import type { Session } from './targets.js';
 
 /** Each element of the result depends only on the same element of each input, however ONNX Runtime fuses these. */
 const ELEMENTWISE: Op[] = ['Add', 'Sub', 'Multiply', 'Square'];
-const ARRAYS = { float32: Float32Array, float16: Uint16Array, int32: Int32Array, int8: Int8Array, bool: Uint8Array };
 
 /**
  * The updates that may be written over their stored tensors. ONNX Runtime picks its own order of nodes, so the node that
@@ -64,60 +49,10 @@ export function overwritingUpdates({ inputs, nodes, outputs }: Graph): Set<strin
   return new Set(safe.map(([name]) => name));
 }
 
-function isSameType(a: ValueType, b: ValueType): boolean {
+export function isSameType(a: ValueType, b: ValueType): boolean {
   return formatType(a) === formatType(b);
 }
 
-function storedNameOf(update: string): string {
+export function storedNameOf(update: string): string {
   return STORED + update.slice(UPDATE.length);
-}
-
-/** Only these are written over. Any other stored tensor is an array of the caller's. */
-const madeHere = new WeakSet<Ort.Tensor>();
-
-/** Undefined where the C interface cannot be reached. An update that was written in place is the tensor that was fed. */
-export async function openInPlace(
-  graph: Graph,
-  ort: typeof Ort,
-  threads: number,
-  config: Record<string, string>,
-): Promise<Session | undefined> {
-  const api = process.platform === 'linux' ? await import('./c-api.js').catch(() => undefined) : undefined;
-  if (!api) return undefined;
-  const [inputNames, outputNames] = [Object.keys(graph.inputs), Object.keys(graph.outputs)];
-  const session = new api.CSession(lower(graph), [inputNames, outputNames], threads, config);
-  const overwriting = overwritingUpdates(graph);
-
-  /** The stored tensor that an update goes into, if there is one. */
-  function replacedBy(name: string, feeds: Record<string, Ort.Tensor>): Ort.Tensor | undefined {
-    const stored = name.startsWith(UPDATE) ? feeds[storedNameOf(name)] : undefined;
-    if (!stored || !madeHere.has(stored)) return undefined;
-    return isSameType({ dtype: stored.type as Dtype, shape: [...stored.dims] }, graph.outputs[name])
-      ? stored
-      : undefined;
-  }
-
-  function allocate({ dtype, shape }: ValueType): Ort.Tensor {
-    const tensor = new ort.Tensor(dtype, new ARRAYS[dtype](sizeOf(shape)), shape);
-    madeHere.add(tensor);
-    return tensor;
-  }
-
-  return {
-    // A stored tensor that the graph only replaces is fed too, for its memory.
-    inputNames: [...inputNames, ...outputNames.filter((name) => name.startsWith(UPDATE)).map(storedNameOf)],
-    async run(feeds) {
-      await setImmediate(); // The call blocks, so signals and timers get their turn first.
-      const staged = new Set<Ort.Tensor>();
-      const outputs = outputNames.map((name) => {
-        const stored = replacedBy(name, feeds);
-        if (stored && !overwriting.has(name)) staged.add(stored);
-        return stored ?? allocate(graph.outputs[name]);
-      });
-      const inputs = inputNames.map((name) => feeds[name]);
-      session.run(inputs, outputs, staged);
-      return Object.fromEntries(outputNames.map((name, index) => [name, outputs[index]]));
-    },
-    release: async () => session.release(),
-  };
 }

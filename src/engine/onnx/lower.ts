@@ -68,9 +68,14 @@ function lowerGraph(
   return onnx.finish(inputs, outputs);
 }
 
-/** The bytes of an ONNX model. No output may have the name of an input. */
-export function lower(graph: Graph): Uint8Array {
-  return serialise(lowerGraph(graph, new OnnxWriter(), new Map()));
+/** The bytes of an ONNX model. No output may have the name of an input. The `constants` inputs are given when it is loaded. */
+export function lower(graph: Graph, constants: string[] = []): Uint8Array {
+  const onnx = new OnnxWriter();
+  for (const name of constants)
+    onnx.weight(name, graph.inputs[name].shape, graph.inputs[name].dtype, { location: 'given' });
+  const lowered = lowerGraph(graph, onnx, new Map());
+  lowered.input = lowered.input?.filter(({ name }) => !constants.includes(name as string));
+  return serialise(lowered);
 }
 
 /** Writes a graph into a larger one, which has its inputs and its sizes. Gives the names of its outputs. */

@@ -3,7 +3,7 @@ import { type HostTensor, mapValues, prefixed, type Weights, withPrefix } from '
 import type { HostTensors, Program, StepFunction, Store } from '../engine.js';
 import { type Dtype, formatType, type ValueType } from '../graph.js';
 import { INPUT, OUTPUT, STORED, traceStep, UPDATE } from '../step-graph.js';
-import type { Session, Target } from './targets.js';
+import type { Constants, Session, Target } from './targets.js';
 
 type OrtTensors = Record<string, Tensor>;
 /** Gives the outputs and the updates, under their prefixes. It is compiled for each set of types on first use. */
@@ -29,6 +29,8 @@ function free(tensor: Tensor): void {
 /** Compiles functions to ONNX graphs. Stored tensors are inputs of each graph, so all graphs share one copy. */
 export class OnnxStore implements Store {
   private stored: OrtTensors;
+  /** The stored int8 matrices, which never train. */
+  private constants: Constants;
   /** The stored tensors that a graph made. The others are the caller's arrays. */
   private readonly owned = new Set<Tensor>();
   /** None is released early: releasing the session that made a GPU buffer aborts the buffer's next user. */
@@ -41,6 +43,8 @@ export class OnnxStore implements Store {
     tensors: HostTensors,
   ) {
     this.stored = this.toOrt(tensors);
+    const matrices = Object.entries(this.stored).filter(([, { type }]) => type === 'int8');
+    this.constants = prefixed(STORED, Object.fromEntries(matrices));
   }
 
   static async create(target: Target, tensors: HostTensors): Promise<OnnxStore> {
@@ -75,6 +79,7 @@ export class OnnxStore implements Store {
     for (const tensor of this.owned) free(tensor);
     this.owned.clear();
     this.stored = {};
+    this.constants = {};
     for (const result of await Promise.allSettled(this.sessions.splice(0))) {
       if (result.status === 'fulfilled') await result.value.release();
     }
@@ -101,7 +106,7 @@ export class OnnxStore implements Store {
     const isCpu = this.target.device === 'cpu';
     const graph = traceStep(fn, types, mapValues(this.stored, typeOf), { unroll: !isCpu, winograd: isCpu });
     const keptOutputs = Object.keys(graph.outputs).filter((name) => name.startsWith(UPDATE));
-    const loading = this.target.load(graph, keptOutputs);
+    const loading = this.target.load(graph, keptOutputs, this.constants);
     this.sessions.push(loading);
     return loading;
   }

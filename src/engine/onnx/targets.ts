@@ -1,9 +1,8 @@
 import type * as Ort from 'onnxruntime-web';
-import { sizeOf } from '../../support/arrays.js';
 import type { Device } from '../engine.js';
 import type { Graph } from '../graph.js';
+import { openCSession } from './c-session.js';
 import { withCures } from './failures.js';
-import { openInPlace } from './in-place.js';
 import { lower } from './lower.js';
 import { canBind, limitCheck } from './webgpu-check.js';
 import { fitToWebGpu } from './webgpu-fit.js';
@@ -12,6 +11,9 @@ export interface Runtime {
   kind: 'native' | 'wasm';
   ort: typeof Ort;
 }
+
+/** Inputs that are the same in every call. Graphs that are given one such object may share what they make of it. */
+export type Constants = Record<string, Ort.Tensor>;
 
 /** A compiled graph. */
 export interface Session {
@@ -22,8 +24,6 @@ export interface Session {
 
 /** Each graph has its own threads, and those of an idle graph must not spin. */
 const SESSION_CONFIG = { force_spinning_stop: '1' };
-/** A step with less state than this gains nothing from the C interface. */
-const FEWEST_UPDATED_IN_PLACE = 2 ** 16;
 
 /** One build of ONNX Runtime on one device. */
 export interface Target extends Runtime {
@@ -31,7 +31,7 @@ export interface Target extends Runtime {
   /** Whether outputs can stay in the device's memory, to be fed to the next call. */
   keepsOutputs: boolean;
   /** Compiles a traced graph. `keptOutputs` are those that stay there. A GPU's failures are `UserError`s. */
-  load(graph: Graph, keptOutputs: string[]): Promise<Session>;
+  load(graph: Graph, keptOutputs: string[], constants?: Constants): Promise<Session>;
 }
 
 export async function nativeRuntime(): Promise<Runtime> {
@@ -75,10 +75,9 @@ export function targetOf(runtime: Runtime, device: Device, threads: number): Tar
     return device === 'cpu' ? loading : withCures(loading, device);
   };
   const checkLimits = limitCheck((bytes) => canBind(bytes, runtime.ort, open));
-  const load: Target['load'] = async (graph, keptOutputs) => {
-    const updated = keptOutputs.reduce((sum, name) => sum + sizeOf(graph.outputs[name].shape), 0);
-    if (device === 'cpu' && runtime.kind === 'native' && updated >= FEWEST_UPDATED_IN_PLACE) {
-      const session = await openInPlace(graph, runtime.ort, threads, SESSION_CONFIG);
+  const load: Target['load'] = async (graph, keptOutputs, constants = {}) => {
+    if (device === 'cpu' && runtime.kind === 'native') {
+      const session = await openCSession(graph, constants, runtime.ort, threads, SESSION_CONFIG);
       if (session) return session;
     }
     if (device !== 'webgpu') return open(lower(graph), keptOutputs);

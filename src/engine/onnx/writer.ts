@@ -33,8 +33,8 @@ export interface OnnxType {
 /** Where a tensor's bytes lie, in a file beside the model. */
 export interface ExternalData {
   location: string;
-  offset: number;
-  length: number;
+  offset?: number;
+  length?: number;
 }
 
 /** The domain of ONNX Runtime's own operators. Write one as `com.microsoft.Name`. */

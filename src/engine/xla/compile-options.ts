@@ -5,7 +5,7 @@ import type { PluginFiles } from './plugin-files.js';
 /** Fields of XLA's `DebugOptions`. Unlike one in `XLA_FLAGS`, an unknown one here is an error and not an abort. */
 export type CompilerFlags = Record<string, string | boolean | number>;
 
-// The CPU has no bf16 product, and would drop the rounding to bf16 as needless.
+// The CPU plugin multiplies bf16 as fp32, and would drop the rounding as needless.
 const CPU_FLAGS = { xla_allow_excess_precision: false };
 const CUDA_FLAGS = {
   // An exact resume needs this. With it, XLA takes the first kernel that fits a product and does not time the others.

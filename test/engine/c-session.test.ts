@@ -1,10 +1,11 @@
 import * as tf from '@tensorflow/tfjs-core';
 import { describe, expect, it } from 'vitest';
+import { quantise } from '../../src/encoders/bert/quantise.js';
 import { overwritingUpdates } from '../../src/engine/onnx/in-place.js';
 import { lower } from '../../src/engine/onnx/lower.js';
 import { OnnxStore } from '../../src/engine/onnx/store.js';
 import { nativeRuntime, targetOf } from '../../src/engine/onnx/targets.js';
-import { scan } from '../../src/engine/primitives.js';
+import { int8MatMul, scan } from '../../src/engine/primitives.js';
 import { traceStep } from '../../src/engine/step-graph.js';
 import { uniform } from '../../src/nn/initialisers.js';
 import { mapValues } from '../../src/support/arrays.js';
@@ -98,3 +99,24 @@ it.runIf(process.platform === 'linux')(
     await session.release();
   },
 );
+
+it('prepacked int8 matrices give the bits of the Node binding, in every shape and after other stores have closed', async () => {
+  const product = ({ x }, stored) => ({ outputs: { y: int8MatMul(x, stored['a.kernel'], stored['a.kernelScale']) } });
+  const open = async (on, seed) => {
+    const store = await OnnxStore.create(on, quantise({ 'a.kernel': randomTensor(seed) }, 'cpu'));
+    const program = store.compile(product);
+    return {
+      store,
+      run: async (rows) => bytes(await program({ x: uniform([rows, 256], 1, randomStream(rows, 'x')) })),
+    };
+  };
+  const [first, twin, other] = [await open(target, 1), await open(target, 1), await open(target, 2)];
+  const [plain, otherPlain] = [await open(copying, 1), await open(copying, 2)];
+  for (const rows of [1, 40]) {
+    for (const own of [first, twin]) expect(await own.run(rows)).toEqual(await plain.run(rows));
+    expect(await other.run(rows)).toEqual(await otherPlain.run(rows));
+  }
+  for (const { store } of [first, other, otherPlain]) await store.dispose();
+  for (const rows of [40, 7]) expect(await twin.run(rows)).toEqual(await plain.run(rows));
+  for (const { store } of [twin, plain]) await store.dispose();
+});
