@@ -86,7 +86,7 @@ function* solvePairs(
     const ranges = [one, other].map((index): [number, number] => [starts[index], starts[index + 1]]);
     const work =
       duals.residuals.length > SETS_IN_PAIR * workingRows
-        ? solveInWorkingSets(duals, { rows, kernel, gamma, cost, ranges, workingRows })
+        ? solveInWorkingSets(duals, { rows, kernel, gamma, cost, ranges, rowAt, workingRows })
         : solveWhole(duals, one, other, rowAt);
     let step = work.next();
     for (; !step.done; step = work.next()) yield (solved + step.value) / pairs.length;

@@ -15,15 +15,13 @@ import { frozenLayersOf, underOurNames } from './bundle.js';
 import type { BertSettings } from './definition.js';
 import { readBertShape, WEIGHT_FILES } from './pretrained.js';
 import { segmentOf, wordIdOf } from './segments.js';
-import type { Tokenizer } from './tokenizer.js';
+import { CHARACTERS_READ_PER_TOKEN, type Tokenizer } from './tokenizer.js';
 import { tokenizerJson } from './tokenizer-json.js';
 
 type Config = EncoderConfig<BertSettings>;
 
 /** The last bits of a sum can tip a rounding to half precision, or to 8 bits, the other way. */
 const TOLERANCES = { fp32: 1e-3, int8: 0.1 };
-/** As far as the tokenizer reads. */
-const CHARACTERS_PER_TOKEN = 64;
 
 /** Each token's vector, [B, L, D], from the frozen layers and then the trained ones. */
 function tokenVectors({ ids, mask, segments, ...weights }: Tensors, shape: BertShape, frozenLayers: number): tf.Tensor {
@@ -116,7 +114,7 @@ function keepsAllTokens(
     !text.keywords &&
     encoder.cut === 'head' &&
     segmenter !== 'english' &&
-    text.maxCharacters >= CHARACTERS_PER_TOKEN * encoder.maxTokens
+    text.maxCharacters >= CHARACTERS_READ_PER_TOKEN * encoder.maxTokens
   );
 }
 

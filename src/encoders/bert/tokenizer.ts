@@ -37,7 +37,7 @@ export interface Tokenizer {
 }
 
 /** Bounds the work on a huge text. Real tokens average under 6 characters, so the cut at `maxTokens` comes first. */
-const CHARACTERS_READ_PER_TOKEN = 64;
+export const CHARACTERS_READ_PER_TOKEN = 64;
 
 /** Tables are often padded: ERNIE 1.0 has 17,964 tokens for 18,000 rows. Far fewer mean another model's vocabulary. */
 const MIN_SHARE_OF_ROWS = 0.9;

@@ -20,6 +20,8 @@ export interface LargePair {
   cost: number;
   /** Where in `rows` the positive and the negative class start and end. */
   ranges: [first: number, end: number][];
+  /** From a place in the pair's duals to its place in `rows`. */
+  rowAt(place: number): number;
   workingRows: number;
 }
 
@@ -38,9 +40,8 @@ function violators({ coefficients, residuals, ceilings }: Duals, cost: number): 
 /** Solves `duals` in place, and gives the bias. */
 export function* solveInWorkingSets(duals: Duals, pair: LargePair): Work<number> {
   const { coefficients, residuals, ceilings } = duals;
-  const { rows, kernel, gamma, cost, ranges, workingRows } = pair;
+  const { rows, kernel, gamma, cost, ranges, rowAt, workingRows } = pair;
   const positives = ranges[0][1] - ranges[0][0];
-  const rowAt = (place: number): number => place + (place < positives ? ranges[0][0] : ranges[1][0] - positives);
   const isFree = (place: number): boolean =>
     coefficients[place] < ceilings[place] && coefficients[place] > ceilings[place] - cost;
   let places: number[] = [];
