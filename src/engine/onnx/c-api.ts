@@ -151,6 +151,13 @@ interface SessionOptions {
   keepsMemory: boolean;
 }
 
+function releaseAll(releases: (() => void)[]): void {
+  for (const release of releases.splice(0).reverse()) release();
+}
+
+/** A session that is dropped unreleased is freed with its object, as the Node binding's are. */
+const dropped = new FinalizationRegistry(releaseAll);
+
 /** A compiled graph on the CPU. */
 export class CSession {
   private readonly session: Pointer;
@@ -166,6 +173,7 @@ export class CSession {
     { threads, config, keepsMemory }: SessionOptions,
   ) {
     this.names = [names.inputs, names.outputs].map((list) => words(list.map(cString)));
+    dropped.register(this, this.releases);
     try {
       if (keepsMemory) this.share(arena);
       const container = this.share(prepackedOf(constants));
@@ -211,7 +219,7 @@ export class CSession {
   }
 
   release(): void {
-    for (const release of this.releases.splice(0).reverse()) release();
+    releaseAll(this.releases);
   }
 
   private own(made: Pointer, release: Name): Pointer {

@@ -1,6 +1,7 @@
 // A graph on the CPU through ONNX Runtime's C interface, for the two things that its Node binding cannot do: updating
 // state in place, and sharing int8 matrices between graphs in the layout that the product reads.
 import { setImmediate } from 'node:timers/promises';
+import { isMainThread } from 'node:worker_threads';
 import type * as Ort from 'onnxruntime-web';
 import { sizeOf } from '../../support/arrays.js';
 import type { Dtype, Graph, ValueType } from '../graph.js';
@@ -33,7 +34,9 @@ export async function openCSession(
   const areMany = (types: ValueType[]): boolean =>
     types.reduce((sum, { shape }) => sum + sizeOf(shape), 0) >= FEWEST_WEIGHTS;
   const isTraining = areMany(updated.map((name) => graph.outputs[name]));
-  if (!isTraining && !areMany(constantNames.map((name) => graph.inputs[name]))) return undefined;
+  // The Node binding frees the sessions of a worker thread that ends, and nothing would free these.
+  const isPrepacked = isMainThread && areMany(constantNames.map((name) => graph.inputs[name]));
+  if (!isTraining && !isPrepacked) return undefined;
   const api = process.platform === 'linux' ? await import('./c-api.js').catch(() => undefined) : undefined;
   if (!api) return undefined;
   const inputNames = Object.keys(graph.inputs).filter((name) => !(name in constants));
