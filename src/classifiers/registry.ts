@@ -160,7 +160,8 @@ const prompt = {
     const { encoder } = settings;
     if (!encoders.of(encoder).openPrompted) refuse(['encoder', 'type'], 'model.type prompt needs encoder.type bert');
     if ('trainLayers' in encoder && encoder.trainLayers !== 0) {
-      refuse(['encoder', 'trainLayers'], 'model.type prompt leaves BERT frozen; remove it, or choose another model');
+      const key = 'adapterRank' in encoder && encoder.adapterRank ? 'adapterRank' : 'trainLayers';
+      refuse(['encoder', key], 'model.type prompt leaves BERT frozen; remove it, or choose another model');
     }
     refuseStack(settings, refuse);
   },

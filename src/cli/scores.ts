@@ -11,12 +11,26 @@ const MAX_CONFUSIONS = 20;
 const MAX_UNSCORED_NAMED = 20;
 const SHOWN_COVERAGES = [0.25, 0.5, 0.7, 0.8, 0.9, 0.95, 1];
 
+/** Whether a class that no row has was given to some row. */
+function isAnswered(scores: Scores, label: string): boolean {
+  const at = scores.labels.indexOf(label);
+  return scores.thresholds ? scores.confusion[at][1] > 0 : scores.confusion.some((row) => row[at] > 0);
+}
+
 /** What a line of scores does not cover. */
 function notesOn(scores: Scores): string[] {
   const unscored = unscoredClasses(scores);
   const named = unscored.slice(0, MAX_UNSCORED_NAMED).map((label) => truncate(printable(label), MAX_LABEL_WIDTH));
   const more = unscored.length > named.length ? ` and ${formatCount(unscored.length - named.length)} more` : '';
   const ofClasses = unscored.length > 0 ? [`No score, for want of rows: ${named.join(', ')}${more}.`] : [];
+  const answered = unscored.filter((label) => isAnswered(scores, label)).length;
+  if (answered > 0) {
+    const own = Object.values(scores.perClass).filter(({ support }) => support > 0);
+    const mean = own.reduce((sum, { f1 }) => sum + f1, 0) / own.length;
+    ofClasses.push(
+      `The model answered with ${answered} of those, which macro-F1 counts as 0. Over the classes with rows, it is ${percent(mean)}%.`,
+    );
+  }
   const ofFit = scores.onTrainingRows
     ? ['These are the training rows: the figures show the fit, and flatter the model.']
     : [];

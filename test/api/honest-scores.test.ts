@@ -1,9 +1,11 @@
 // Data on which a careless score flatters. The files of fixtures/scores are model-written.
+
 import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { formatHeadlines, formatScores } from '../../src/cli/scores.js';
 import { distill, evaluate, experiment, exportModel, predictFile, report, train } from '../../src/index.js';
+import { score } from '../../src/tasks/evaluation/metrics.js';
 import { fixture, recordingReporter, scratchFolder } from '../support/helpers.js';
 import { runCli } from '../support/processes.js';
 import { LEARNED, predictWith, refusal, useCache, writeRows } from '../support/runs.js';
@@ -87,6 +89,12 @@ describe('rows that were trained on', () => {
 });
 
 describe('classes', () => {
+  test('one that is answered but has no row is said to count as 0 in macro-F1', () => {
+    const headlines = (predicted) => formatHeadlines([['test', score([...'abc'], [0, 0, 0, 0], predicted)]]);
+    expect(headlines([0, 0, 0, 1])).toMatch(/answered with 1 of those, .* it is 85\.71%/s);
+    expect(headlines([0, 0, 0, 0])).not.toContain('counts as 0');
+  });
+
   test('small ones are scored, and one that cannot be is named in the table', async () => {
     const rows = [...rowsOf('rare-classes'), ['孤例', '仅此一条']];
     const { dev, test: scores, checkpoint } = await svmOn(tableOf(rows, ['label', 'text']));

@@ -67,9 +67,7 @@ function reportRecipe(settings: Settings, reporter: Reporter): void {
     if (!recipe || settingAt(choice) === undefined) continue;
     const keys = Object.keys(recipe(settingAt, settingAt)).filter((key) => settingAt(key) !== undefined);
     const values = keys.map((key) => `${key}=${settingAt(key)}`).join(', ');
-    reporter.info(
-      `${choice} ${settingAt(choice)} has defaults of its own. With your settings, this run has ${values}.`,
-    );
+    reporter.info(`${choice} ${settingAt(choice)} has defaults of its own. This run has ${values}.`);
   }
 }
 

@@ -42,8 +42,9 @@ export async function findBert(
   }
   if (settings.adapterRank && (trained === 0 || settings.trainWordTable)) {
     throw new UserError(
-      'encoder.adapterRank puts adapters on the layers of encoder.trainLayers, and trains no table. Set ' +
-        'encoder.trainLayers above 0, and leave encoder.trainWordTable off.',
+      trained === 0
+        ? 'encoder.adapterRank puts adapters on the layers of encoder.trainLayers, which is 0. Raise that, or remove the rank.'
+        : 'encoder.adapterRank trains no table. Leave encoder.trainWordTable off, or remove the rank.',
     );
   }
   const shape = { ...full, layers: layers - trained };
