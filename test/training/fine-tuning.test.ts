@@ -131,7 +131,7 @@ test.each(['fp32', 'int8'])(
       training: { epochs: 1 },
     });
     const whole = await project.train({ out: join(project.folder, 'whole') });
-    expect(whole.reporter.infos.join('\n')).toContain('this run has encoder.trainLayers=all');
+    expect(whole.reporter.infos.join('\n')).toContain('This run has encoder.trainLayers=all');
     expect(whole.reporter.infos.join('\n')).toContain('Training adapters on 2 layers should take');
     await expect(project.train(stoppingAt(2))).rejects.toThrow(InterruptedError);
     expect(outcomeOf(await project.train({ resume: true }))).toEqual(outcomeOf(whole));
