@@ -72,11 +72,12 @@ export function withLevels<Own extends Target>(flat: Task<Own>, separator: strin
     tuned: (probabilities, targets) => withLevels(flat.tuned(probabilities, targets), separator),
     decide,
     labelled,
-    // Only the flat task measures calibration. Its other scores would count an ancestor that `decide` drops.
-    score: (probabilities, rows) => ({
-      ...flat.score(probabilities, rows),
-      ...scoreAnswers(probabilities.map(labelled), rows),
-    }),
+    // With several labels, the flat task's scores would count an ancestor that `decide` drops.
+    score(probabilities, rows) {
+      const answers = probabilities.map(labelled);
+      if (!isExclusive) return scoreAnswers(answers, rows);
+      return { ...flat.score(probabilities, rows), levels: scoreLevels(answers, rows) };
+    },
     scoreAnswers,
   };
 }

@@ -46,7 +46,7 @@ export async function openCSession(
     config,
     keepsMemory: isTraining,
   });
-  const overwriting = overwritingUpdates(graph);
+  const overwriting = updated.length > 0 ? overwritingUpdates(graph) : new Set<string>();
 
   /** The stored tensor that an update goes into, if there is one. */
   function replacedBy(name: string, feeds: Record<string, Ort.Tensor>): Ort.Tensor | undefined {
